@@ -1,0 +1,144 @@
+// Package graph turns a graph of lazy tensors into stages of tasks, and evaluates a task.
+//
+// A Node can produce any strided region of itself by reading regions of its inputs, so a chain of nodes runs as one
+// pass. Where that would repeat work, the Builder puts a spill in the chain: a node that an earlier stage has written
+// to scratch files. A task is one tile of a stage's node. Building is deterministic, so every process derives the same
+// plan from the same program.
+package graph
+
+import (
+	"outcore/chunk"
+	"outcore/internal/strided"
+)
+
+// Node is a lazy tensor. It does not change once a Builder has returned it.
+type Node struct {
+	Name   string // for people; empty for a step that is not worth showing
+	DType  chunk.DType
+	Shape  chunk.Shape
+	Inputs []*Node
+	Op     Op
+	// Grain is the smallest box that is efficient to read. Nil means a single element.
+	Grain chunk.Shape
+	// Heavy says that the node, or one below it, uses the task's workspace and repeats much work if read in boxes
+	// smaller than its grain.
+	Heavy bool
+	// Buffered says that the node holds buffers from Task.Buffer while it reads its inputs.
+	Buffered bool
+
+	depth int // buffered nodes on the longest path down, this one included
+	paths int // leaves that a read reaches, counted with repeats
+}
+
+// Op is what a node does.
+type Op interface {
+	// Read writes a region of n, which is not empty, to dst.
+	Read(t *Task, n *Node, r chunk.Region, dst strided.Array) error
+	// Needs names regions of n's inputs that hold all that a read of r, or of any part of it, touches.
+	Needs(n *Node, r chunk.Region, need Need)
+}
+
+// Need is told of a region of a node.
+type Need func(*Node, chunk.Region)
+
+// Guesser is an Op that reads far less than it needs to have at hand.
+type Guesser interface {
+	// Guess names regions of about the size and place of those that a read of r touches.
+	Guess(n *Node, r chunk.Region, need Need)
+}
+
+// Leaf is embedded by an Op that has no inputs.
+type Leaf struct{}
+
+// Needs names nothing.
+func (Leaf) Needs(*Node, chunk.Region, Need) {}
+
+// Rank returns the number of axes.
+func (n *Node) Rank() int { return len(n.Shape) }
+
+// Size returns the bytes in an element.
+func (n *Node) Size() int64 { return n.DType.Size() }
+
+// Bytes returns the bytes in all elements.
+func (n *Node) Bytes() int64 { return n.Shape.Size() * n.Size() }
+
+// walk reports the regions of leaves that a read of r reaches: all that it could, or a guess at those that it does.
+func (n *Node) walk(r chunk.Region, guess bool, leaf Need) {
+	if r.Shape().Size() == 0 {
+		return
+	}
+	below := func(input *Node, r chunk.Region) { input.walk(r, guess, leaf) }
+	if guesser, ok := n.Op.(Guesser); ok && guess {
+		guesser.Guess(n, r, below)
+	} else if len(n.Inputs) > 0 {
+		n.Op.Needs(n, r, below)
+	} else {
+		leaf(n, r)
+	}
+}
+
+// constant is a tensor of one value.
+type constant struct {
+	Leaf
+	element []byte
+}
+
+func (c constant) Read(_ *Task, _ *Node, _ chunk.Region, dst strided.Array) error {
+	strided.Fill(dst, c.element)
+	return nil
+}
+
+// Constant returns a tensor whose every element has the given bytes.
+func (b *Builder) Constant(d chunk.DType, shape chunk.Shape, element []byte) *Node {
+	return b.Add(Node{Name: "full", DType: d, Shape: shape, Op: constant{element: element}})
+}
+
+// literal is a tensor that the plan holds.
+type literal struct {
+	Leaf
+	elements []byte
+}
+
+func (l literal) Read(_ *Task, n *Node, r chunk.Region, dst strided.Array) error {
+	strided.Copy(dst, strided.Dense(l.elements, n.Size(), n.Shape).Box(r))
+	return nil
+}
+
+// Literal returns a tensor of the given elements, in C order.
+func (b *Builder) Literal(d chunk.DType, shape chunk.Shape, elements []byte) *Node {
+	return b.Add(Node{DType: d, Shape: shape, Op: literal{elements: elements}})
+}
+
+// Layout says how an input's elements are kept, which decides what is efficient to read.
+type Layout struct {
+	DType chunk.DType `json:"dtype"`
+	Shape chunk.Shape `json:"shape"`
+	// Cell is the shape of the separately kept parts, or nil if there is one.
+	Cell chunk.Shape `json:"cell,omitempty"`
+	// Order lists the axes of a part from the outermost; nil is C order.
+	Order []int `json:"order,omitempty"`
+	// Packed says that a part can only be read whole.
+	Packed bool `json:"packed,omitempty"`
+}
+
+// input is a file or a stored tensor.
+type input struct {
+	Leaf
+	name string
+}
+
+func (i input) Read(t *Task, _ *Node, r chunk.Region, dst strided.Array) error {
+	return t.IO.ReadInput(i.name, r, dst)
+}
+
+// Input returns the tensor that a task's IO knows by a name.
+func (b *Builder) Input(name string, l Layout) *Node {
+	grain := l.Cell
+	if grain == nil {
+		grain = l.Shape
+	}
+	if !l.Packed {
+		grain = b.Run(grain, l.Order, l.DType)
+	}
+	return b.Add(Node{Name: name, DType: l.DType, Shape: l.Shape, Grain: grain, Op: input{name: name}})
+}

@@ -1,0 +1,7 @@
+//go:build !amd64
+
+package kernel
+
+func allVectors() ([]*vectors[int32], []*vectors[int64]) {
+	return []*vectors[int32]{{}}, []*vectors[int64]{{}}
+}

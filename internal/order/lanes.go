@@ -1,0 +1,109 @@
+package order
+
+import (
+	"outcore/chunk"
+	"outcore/internal/graph"
+	"outcore/internal/kernel"
+	"outcore/internal/strided"
+)
+
+// lanes sorts whole lanes in the workspace, as far as the ranks that are read need.
+type lanes struct {
+	sorting
+	// lookUp says that the results are the elements at the sorted words' positions.
+	lookUp bool
+}
+
+const (
+	// slack covers the alignment of a workspace's buffers.
+	slack = 8 * graph.Align
+	// batchBytes is how much is worked on at a time where there is a choice, so that it stays in cache.
+	batchBytes = 512 << 10
+)
+
+// most returns the elements that a workspace holds.
+func (l lanes) most(work int64) int64 {
+	bytes := 2 * l.encode.Width()
+	if l.lookUp {
+		bytes += l.encode.DType.Size()
+	}
+	return (work - slack) / bytes
+}
+
+func (l lanes) fit(b *graph.Builder, x *graph.Node) bool {
+	return x.Shape.Size() == 0 || laneLength(x) <= min(l.most(b.Work()), b.Tile()/l.result().Size())
+}
+
+func (l lanes) node(b *graph.Builder, x *graph.Node) *graph.Node {
+	length, limit := max(laneLength(x), 1), min(l.most(b.Work()), b.Tile()/l.result().Size())
+	x = alongLanes(b, x, length, limit)
+	lead := leading(x.Grain)
+	return b.Add(graph.Node{
+		Name: l.name, DType: l.result(), Shape: x.Shape, Grain: extend(strided.Fit(lead, lead, limit/length), length),
+		Inputs: []*graph.Node{x}, Heavy: true, Op: l,
+	})
+}
+
+func (l lanes) Needs(n *graph.Node, r chunk.Region, need graph.Need) {
+	need(n.Inputs[0], extend(leading(r), chunk.Range(0, laneLength(n))))
+}
+
+func (l lanes) Read(t *graph.Task, n *graph.Node, r chunk.Region, dst strided.Array) error {
+	lead, grain := leading(r), leading(n.Grain)
+	limit := min(l.most(t.Work.Free()), max(l.most(batchBytes), n.Grain.Size())) / laneLength(n)
+	for batch := range strided.Cells(lead.Shape(), strided.Fit(lead.Shape(), grain, limit)) {
+		if err := l.readBatch(t, n, lead.Sub(batch), r[len(lead)], dst.Box(batch)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l lanes) readBatch(t *graph.Task, n *graph.Node, lead chunk.Region, ranks chunk.Span, dst strided.Array) error {
+	defer t.Work.Release(t.Work.Mark())
+	x, length, count := n.Inputs[0], laneLength(n), lead.Shape().Size()
+	words, scratch := t.Work.Words(count*length, l.encode.Width()), t.Work.Words(count*length, l.encode.Width())
+	elements := scratch.Data
+	if l.lookUp {
+		elements = t.Work.Take(count * length * x.Size())
+	}
+	src, err := t.ReadDense(x, extend(lead, chunk.Range(0, length)), elements)
+	if err != nil {
+		return err
+	}
+	lane := func(i int64) []byte { return src.Data[i*length*x.Size():][:length*x.Size()] }
+	if l.encode.Form == kernel.Keys {
+		l.encode.Encode(words.Data, src.Data, 0)
+	} else {
+		for i := range count {
+			l.encode.Encode(words.Slice(i*length, (i+1)*length).Data, lane(i), 0)
+		}
+	}
+	kernel.Sort(words, scratch, length, ranks.Start, ranks.Last()+1)
+
+	if ranks.Count < length {
+		all := strided.Dense(words.Data, words.Width, chunk.Shape{count, length}).Slice(1, ranks.Start, ranks.Step, ranks.Count)
+		strided.Copy(strided.Dense(scratch.Data, words.Width, all.Shape()), all)
+		words, scratch = scratch.Slice(0, all.Len()), words
+	}
+	results, dense := dst.Bytes()
+	if l.lookUp {
+		positions := strided.As[int64](scratch.Data)
+		l.decode.Positions(positions, words.Data)
+		if !dense {
+			results = words.Data
+		}
+		for i := range count {
+			strided.Take(results[i*ranks.Count*x.Size():], lane(i), x.Size(), positions[i*ranks.Count:][:ranks.Count], 0)
+		}
+	} else {
+		if !dense {
+			results = scratch.Data
+		}
+		l.finish(results, words)
+	}
+	if !dense {
+		strided.Copy(dst, strided.Dense(results, dst.Size, dst.Shape()))
+	}
+	return nil
+}

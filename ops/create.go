@@ -1,0 +1,74 @@
+package ops
+
+import (
+	"math"
+	"math/big"
+
+	"outcore/chunk"
+	"outcore/internal/generate"
+	"outcore/internal/graph"
+)
+
+func init() {
+	define("zeros", "shape dtype?", func(c *call) any { return full(c, c.of(false), chunk.Float64) })
+	define("ones", "shape dtype?", func(c *call) any { return full(c, c.of(true), chunk.Float64) })
+	define("full", "shape fill_value dtype?", func(c *call) any {
+		return full(c, c.arg("fill_value"), c.arg("fill_value").tensor().DType)
+	})
+	define("array asarray", "x|object|a dtype?", func(c *call) any {
+		if x, ok := c.arg("x").data.(*graph.Node); ok && c.arg("dtype").dtype(x.DType) == x.DType {
+			return x
+		}
+		return c.arg("x").spell(c.arg("dtype").dtype(0))
+	})
+	define("arange", "start? stop? step? dtype?", arange)
+}
+
+func full(c *call, fill value, otherwise chunk.DType) *graph.Node {
+	d := c.arg("dtype").dtype(otherwise)
+	return c.b.Constant(d, c.arg("shape").shape(d), fill.element(d))
+}
+
+func arange(c *call) any {
+	start, stop, step := c.arg("start"), c.arg("stop"), c.arg("step")
+	if stop.isNone() {
+		start, stop = stop, start
+	}
+	if stop.isNone() {
+		c.fail("arange needs a stop")
+	}
+	if start.isNone() {
+		start.data = new(big.Int)
+	}
+	if step.isNone() {
+		step.data = big.NewInt(1)
+	}
+	if step.float() == 0 {
+		step.fail("arange's step cannot be zero")
+	}
+	natural := promote(promote(chunk.Int64, start.naturalType()), promote(stop.naturalType(), step.naturalType()))
+	// The count is the ceiling of (stop - start) / step, and exact for integers.
+	distance := c.of(operate(c.value, "-", []value{start, stop}))
+	var count *big.Int
+	if _, exact := distance.data.(*big.Int); exact && rung(step.naturalType()) < 2 {
+		count = operate(c.value, "//", []value{distance, step}).(*big.Int)
+	} else {
+		count = c.of(math.Floor(distance.float() / step.float())).truncated(chunk.Int64)
+	}
+	if count.Neg(count).Sign() < 0 {
+		count.SetInt64(0)
+	}
+	d := c.arg("dtype").dtype(natural)
+	if d == chunk.Bool {
+		c.arg("dtype").fail("arange does not support bool")
+	}
+	length, second := c.of(count).shape(d)[0], step.of(operate(c.value, "+", []value{start, step}))
+	if !isInteger(d) {
+		return generate.FloatRange(c.b, d, length, start.float(), second.float())
+	}
+	for _, v := range []value{start, second}[:min(length, 2)] {
+		v.element(d)
+	}
+	first := lowBits(start.truncated(d))
+	return generate.IntegerRange(c.b, d, length, int64(first), int64(lowBits(second.truncated(d))-first))
+}
