@@ -1,0 +1,56 @@
+package ops_test
+
+import (
+	"flag"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"outcore/chunk"
+	"outcore/internal/graph"
+	"outcore/internal/naive"
+	"outcore/ops"
+)
+
+var (
+	firstSeed = flag.Uint64("seed", 0, "the first seed of the random programs")
+	programs  = flag.Uint64("programs", 700, "how many random programs to run")
+)
+
+// The budgets are tiny, so that these small tensors take the plans that huge ones do.
+func TestRandomProgramsMatchTheNaiveEvaluator(t *testing.T) {
+	for seed := *firstSeed; seed < *firstSeed+*programs; seed++ {
+		rng := rand.New(rand.NewPCG(seed, 0))
+		c := naive.NewCase(rng, 20000)
+		m := &memory{budget: 16 << 10 << rng.IntN(7), inputs: map[string]naive.Tensor{"x": c.Input}}
+		if rng.IntN(2) == 0 {
+			m.cells = map[string]chunk.Shape{"x": randomCell(rng, c.Input.Shape, 1<<20)}
+		}
+		output := ops.Output{Blocks: rng.IntN(2) == 0}
+		if rng.IntN(2) == 0 {
+			output.Chunk = randomCell(rng, c.Want.Shape, int64(m.budget)/6/c.Want.DType.Size())
+		}
+		got, err := m.run(m.request(c.Program, output))
+		if err == nil {
+			err = c.Check(got)
+		}
+		require.NoError(t, err, "seed %d, budget %d, x is %v %v:\n%.1000s", seed, m.budget, c.Input.DType, c.Input.Shape, c.Program)
+		requireWholeChunks(t, m.plan.Stages[len(m.plan.Stages)-1])
+	}
+}
+
+func randomCell(rng *rand.Rand, shape chunk.Shape, limit int64) chunk.Shape {
+	cell := make(chunk.Shape, len(shape))
+	for _, axis := range rng.Perm(len(shape)) {
+		cell[axis] = 1 + rng.Int64N(min(shape[axis]+1, limit))
+		limit /= cell[axis]
+	}
+	return cell
+}
+
+func requireWholeChunks(t *testing.T, s *graph.Stage) {
+	for axis, n := range s.Chunk {
+		require.True(t, s.Grid.Cell[axis]%n == 0 || s.Grid.Cell[axis] >= s.Grid.Shape[axis], "tile %v, chunk %v", s.Grid.Cell, s.Chunk)
+	}
+}
