@@ -45,6 +45,12 @@ var constants = func() map[string]any {
 	return known
 }()
 
+// IsConstant reports whether a name has a value that a stored tensor of that name does not hide.
+func IsConstant(name string) bool {
+	_, is := constants[name]
+	return is
+}
+
 func (s *scope) assign(target *lang.Expr, v value) {
 	if target.Kind == lang.Name {
 		s.variables[target.Text] = v

@@ -91,18 +91,27 @@ func (s *Stage) Traffic() (read, written float64) {
 	return read, written
 }
 
-// Sources reports about where a task reads: regions of inputs, and the number of elements in pieces of spills.
-func (s *Stage) Sources(task int64, inputs func(name string, r chunk.Region), pieces func(stage int, piece, elements int64)) {
+// fewPieces is the most pieces of one spill that Sources lists.
+const fewPieces = 64
+
+// Sources reports about where a task reads: regions of inputs, and the number of elements in pieces of spills. It
+// returns false if the task reads from all over a spill.
+func (s *Stage) Sources(task int64, inputs func(name string, r chunk.Region), pieces func(stage int, piece, elements int64)) bool {
+	count := 0
 	s.Node.walk(s.Box(task), true, func(leaf *Node, r chunk.Region) {
 		switch op := leaf.Op.(type) {
 		case input:
 			inputs(op.name, r)
 		case *spill:
 			for o := range op.stage.Grid.Overlaps(r) {
+				if count++; count > fewPieces {
+					break
+				}
 				if piece, planned := op.stage.task(o.Cell); planned {
 					pieces(op.stage.ID, piece, o.InCell.Shape().Size())
 				}
 			}
 		}
 	})
+	return count <= fewPieces
 }

@@ -31,11 +31,17 @@ func (l lanes) most(work int64) int64 {
 }
 
 func (l lanes) fit(b *graph.Builder, x *graph.Node) bool {
-	return x.Shape.Size() == 0 || laneLength(x) <= min(l.most(b.Work()), b.Tile()/l.result().Size())
+	return x.Shape.Size() == 0 || laneLength(x) <= l.limit(b)
+}
+
+// limit returns the elements that one task sorts at once. However much memory there is, a longer lane is better
+// shared between threads.
+func (l lanes) limit(b *graph.Builder) int64 {
+	return min(l.most(min(b.Work(), 128<<20)), b.Tile()/l.result().Size())
 }
 
 func (l lanes) node(b *graph.Builder, x *graph.Node) *graph.Node {
-	length, limit := max(laneLength(x), 1), min(l.most(b.Work()), b.Tile()/l.result().Size())
+	length, limit := max(laneLength(x), 1), l.limit(b)
 	x = alongLanes(b, x, length, limit)
 	lead := leading(x.Grain)
 	return b.Add(graph.Node{

@@ -1,0 +1,172 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"outcore/internal/client"
+	"outcore/internal/job"
+)
+
+func (a *app) jobCommands() []*cobra.Command {
+	ofJob := func(use, short string, action func(ctx context.Context, id string) error) *cobra.Command {
+		return a.command(&cobra.Command{Use: use + " ID", Short: short, Args: cobra.ExactArgs(1), ValidArgsFunction: a.completeJobs},
+			func(ctx context.Context, args []string) error { return action(ctx, args[0]) })
+	}
+	var background bool
+	resume := ofJob("resume", "Go on with an interrupted job", func(ctx context.Context, id string) error {
+		started := time.Now()
+		j, err := a.session.Resume(ctx, id)
+		if err != nil {
+			return err
+		} else if background { // "run --detach" waits for one byte, and nobody for the rest
+			fmt.Println()
+			os.Stdout = os.Stderr
+		}
+		return a.attend(ctx, j, started)
+	})
+	resume.Flags().BoolVar(&background, "background", false, "")
+	resume.Flags().Lookup("background").Hidden = true
+	return []*cobra.Command{
+		resume,
+		a.command(&cobra.Command{Use: "jobs", Short: "List the unfinished jobs and the latest others", Args: cobra.NoArgs}, a.jobs),
+		a.command(&cobra.Command{Use: "workers", Short: "List a cluster's workers", Args: cobra.NoArgs}, a.workers),
+		ofJob("status", "Describe a job", a.status),
+		ofJob("wait", "Wait for a job, and print its result", func(ctx context.Context, id string) error {
+			record, err := a.session.Wait(ctx, id)
+			if err != nil {
+				return err
+			}
+			return a.report(record, record.Updated.Sub(record.Created))
+		}),
+		ofJob("cancel", "End a job and free its disk", func(ctx context.Context, id string) error {
+			if err := a.session.Cancel(ctx, id); err != nil {
+				return err
+			}
+			return a.print(map[string]string{"job": id, "state": string(job.Cancelled)}, func() string { return "" })
+		}),
+	}
+}
+
+func (a *app) completeJobs(c *cobra.Command, _ []string, _ string) (ids []string, _ cobra.ShellCompDirective) {
+	if a.quiet = true; a.open(c) == nil {
+		defer a.session.Close()
+		all, _ := a.session.Jobs(c.Context())
+		for _, j := range all {
+			ids = append(ids, j.ID)
+		}
+	}
+	return ids, cobra.ShellCompDirectiveNoFileComp
+}
+
+// jobStatus is a job as --json shows it.
+type jobStatus struct {
+	Job      string       `json:"job"`
+	State    job.State    `json:"state"`
+	Program  string       `json:"program"`
+	Created  time.Time    `json:"created"`
+	Updated  time.Time    `json:"updated"`
+	Expires  time.Time    `json:"expires,omitzero"`
+	Progress job.Progress `json:"progress,omitzero"`
+	Disk     int64        `json:"disk_bytes"`
+	Summary  job.Summary  `json:"summary"`
+	Results  []result     `json:"results"`
+	Error    string       `json:"error,omitempty"`
+}
+
+func newJobStatus(s client.Status) jobStatus {
+	status := jobStatus{
+		Job: s.ID, State: s.State, Program: s.Spec.Program, Created: s.Created, Updated: s.Updated, Disk: s.Disk,
+		Summary: s.Summary, Results: results(s.Record), Error: s.Error,
+	}
+	if !s.State.Ended() {
+		status.Progress = s.Progress
+	}
+	if s.State == job.Interrupted || s.State == job.Computed {
+		status.Expires = s.Updated.Add(job.Expiry)
+	}
+	return status
+}
+
+func (s jobStatus) progress() string {
+	if p := s.Progress; p.Stage > 0 {
+		return fmt.Sprintf("stage %d/%d, %d/%d tasks", p.Stage, p.Stages, p.Done, p.Tasks)
+	}
+	return "-"
+}
+
+func (a *app) jobs(ctx context.Context, _ []string) error {
+	all, err := a.session.Jobs(ctx)
+	jobs, rows := []jobStatus{}, table{{"ID", "STATE", "STARTED", "PROGRESS", "DISK", "PROGRAM"}}
+	for _, j := range all {
+		s := newJobStatus(j)
+		jobs = append(jobs, s)
+		rows = append(rows, []any{s.Job, s.State, s.Created.Local().Format(time.DateTime), s.progress(), client.Bytes(s.Disk), fmt.Sprintf("%.50s", s.Program)})
+	}
+	return errors.Join(err, a.print(map[string]any{"jobs": jobs}, rows.String))
+}
+
+func (a *app) status(ctx context.Context, id string) error {
+	status, err := a.session.Status(ctx, id)
+	if err != nil {
+		return err
+	}
+	s := newJobStatus(status)
+	return a.print(s, func() string {
+		rows := table{
+			{"state", s.State}, {"program", fmt.Sprintf("%.500s", s.Program)}, {"started", s.Created.Local().Format(time.DateTime)},
+			{"progress", s.progress()}, {"disk", client.Bytes(s.Disk)}, {"work", summarize(s.Summary)},
+		}
+		for _, o := range status.Spec.Outputs {
+			rows = append(rows, []any{"output", o})
+		}
+		if !s.Expires.IsZero() {
+			rows = append(rows, []any{"expires", s.Expires.Local().Format(time.DateTime)})
+		}
+		if s.Error != "" {
+			rows = append(rows, []any{"error", s.Error})
+		}
+		return rows.String()
+	})
+}
+
+// workerStatus is a worker as --json shows it.
+type workerStatus struct {
+	ID        string   `json:"id"`
+	Host      string   `json:"host"`
+	URL       string   `json:"url"`
+	Device    string   `json:"device"`
+	Memory    int64    `json:"memory"`
+	Slots     int      `json:"slots"`
+	Running   int      `json:"running"`
+	FreeDisk  int64    `json:"free_disk"`
+	Shares    []string `json:"shares,omitempty"`
+	Durable   bool     `json:"durable"`
+	Scheduler bool     `json:"scheduler"`
+	Draining  bool     `json:"draining"`
+}
+
+func (a *app) workers(ctx context.Context, _ []string) error {
+	if a.Server == "" {
+		a.say("there is no --server, so each command runs its own worker")
+	}
+	all, err := a.session.Workers(ctx)
+	workers, rows := []workerStatus{}, table{{"ID", "HOST", "ADDRESS", "DEVICE", "MEMORY", "TASKS", "FREE DISK", "ROLE"}}
+	for _, w := range all {
+		workers = append(workers, workerStatus{
+			w.ID, w.Host, w.URL, w.Device, w.Memory, w.Slots, len(w.Running), w.FreeDisk, w.Shares, w.Durable, w.Scheduler, w.Draining,
+		})
+		role := map[bool]string{true: "scheduler", false: "worker"}[w.Scheduler] + map[bool]string{true: ", draining"}[w.Draining]
+		rows = append(rows, []any{
+			w.ID, w.Host, strings.TrimPrefix(w.URL, "http://"), w.Device, client.Bytes(w.Memory),
+			fmt.Sprintf("%d/%d", len(w.Running), w.Slots), client.Bytes(w.FreeDisk), role,
+		})
+	}
+	return errors.Join(err, a.print(map[string]any{"workers": workers}, rows.String))
+}

@@ -1,0 +1,120 @@
+// Command submit runs NumPy programs on tensors larger than memory, alone or on a cluster of workers.
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"outcore/internal/cli"
+	"outcore/internal/client"
+	"outcore/internal/fault"
+)
+
+// app is the flags that every command takes, and the session that they open.
+type app struct {
+	cli.Flags
+	chunk       string
+	json, quiet bool
+	printed     bool // the one JSON document
+	session     *client.Session
+	bar         bar
+}
+
+func main() { os.Exit(run()) }
+
+func run() int {
+	a := &app{}
+	root := &cobra.Command{
+		Use:   "submit",
+		Short: "Run NumPy programs on tensors larger than memory",
+		Example: `  submit run 'pad(x, 64, mode="reflect")' x=volume.npy -o padded.npy
+  submit import scores.npy @scores
+  submit run 'v, i = topk(scores, 100)' -o v=best.npy -o i=@winners
+  submit run 'sort(random.normal(size=10**9, dtype="float32", seed=1))' --memory 512MiB`,
+	}
+	a.Register(root)
+	flags := root.PersistentFlags()
+	flags.StringVar(&a.chunk, "chunk", "", "the `shape` (1024,1024) or size (4MiB) of the blocks of stored outputs")
+	flags.BoolVar(&a.json, "json", false, "print one JSON document")
+	flags.BoolVarP(&a.quiet, "quiet", "q", false, "print no progress and no summary")
+	root.AddCommand(a.programCommands()...)
+	root.AddCommand(a.tensorCommands()...)
+	root.AddCommand(a.jobCommands()...)
+	return cli.Main(root, func(err error) {
+		if a.json && !a.printed {
+			_ = a.print(map[string]string{"error": err.Error()}, nil)
+		}
+	})
+}
+
+func (a *app) open(command *cobra.Command) (err error) {
+	if err := a.Resolve(command.Flags()); err != nil {
+		return err
+	}
+	options := client.Options{
+		Store: a.Store, Scratch: a.Scratch, Server: a.Server, Access: a.Access, Memory: a.Memory, Threads: a.Threads, Device: a.Device,
+		Notice: a.say,
+	}
+	if !a.quiet {
+		options.Progress = a.bar.show
+	}
+	a.session, err = client.Open(command.Context(), options)
+	return fault.Refuse(err)
+}
+
+// command completes a command with an action, which runs in an open session.
+func (a *app) command(c *cobra.Command, action func(ctx context.Context, args []string) error) *cobra.Command {
+	c.RunE = func(c *cobra.Command, args []string) error {
+		if err := a.open(c); err != nil {
+			return err
+		}
+		defer a.session.Close()
+		defer a.bar.clear()
+		return action(c.Context(), args)
+	}
+	return c
+}
+
+// say gives the user a message that is not a result.
+func (a *app) say(message string) {
+	if !a.quiet {
+		a.bar.clear()
+		fmt.Fprintln(os.Stderr, message)
+	}
+}
+
+// print prints a result as JSON, or else as text.
+func (a *app) print(document any, text func() string) error {
+	a.bar.clear()
+	if a.printed = true; !a.json {
+		_, err := os.Stdout.WriteString(text())
+		return err
+	}
+	encoder := json.NewEncoder(os.Stdout)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(document)
+}
+
+// table lines up rows of cells.
+type table [][]any
+
+func (t table) String() string {
+	var out strings.Builder
+	w := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
+	for _, row := range t {
+		cells := make([]string, len(row))
+		for i, cell := range row {
+			cells[i] = strings.Join(strings.FieldsFunc(fmt.Sprint(cell), func(r rune) bool { return r < ' ' }), " ")
+		}
+		fmt.Fprintln(w, strings.Join(cells, "\t"))
+	}
+	_ = w.Flush()
+	return out.String()
+}

@@ -1,0 +1,183 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"outcore/internal/cli"
+	"outcore/internal/client"
+	"outcore/internal/fault"
+	"outcore/internal/lang"
+	"outcore/internal/wire"
+)
+
+// programFlags are the flags of the commands that take a program.
+type programFlags struct {
+	file    string
+	outputs []string
+}
+
+func (f *programFlags) register(c *cobra.Command, output string) *cobra.Command {
+	c.Flags().StringVarP(&f.file, "file", "f", "", "read the program from a `file`; - is standard input")
+	c.Flags().StringArrayVarP(&f.outputs, "output", "o", nil, output)
+	return c
+}
+
+const outputHelp = "write the last value to `[NAME=]DEST`, or the value of an assigned name; DEST is a path or @NAME"
+
+func (a *app) programCommands() []*cobra.Command {
+	var flags programFlags
+	var detach bool
+	run := flags.register(a.command(&cobra.Command{
+		Use:   "run PROGRAM [NAME=SOURCE]...",
+		Short: "Run a program",
+		Long: "Run a program. A SOURCE is a path, or @NAME for a stored tensor; a name that nothing binds is the stored\n" +
+			"tensor of that name. With no -o, the last value is printed, and only what is printed is computed.",
+		Example: `  submit run 'sort(x, axis=0)' x=table.npy -o sorted.npy --memory 1GiB
+  submit run 'v, i = topk(scores, 100)' -o v=best.npy -o i=@winners
+  submit run 'repeat(arange(10**12), 3)[-2:]'`,
+	}, func(ctx context.Context, args []string) error {
+		request, err := a.request(flags, args)
+		if err != nil {
+			return err
+		}
+		return a.run(ctx, request, detach)
+	}), outputHelp)
+	run.Flags().BoolVar(&detach, "detach", false, "print the job's ID and return")
+
+	explain := flags.register(a.command(&cobra.Command{
+		Use:     "explain PROGRAM [NAME=SOURCE]...",
+		Short:   "Show what a run would do and need",
+		Example: `  submit explain 'sort(random.uniform(size=10**11, dtype="float32"))' -o @sorted --memory 2GiB`,
+	}, func(ctx context.Context, args []string) error {
+		request, err := a.request(flags, args)
+		if err != nil {
+			return err
+		}
+		planned, err := a.session.Plan(ctx, request)
+		if err != nil {
+			return fault.Refuse(err)
+		}
+		e := explain(planned)
+		return a.print(e, e.String)
+	}), outputHelp)
+	return []*cobra.Command{run, explain}
+}
+
+// request reads a program, its bindings and its outputs from a command line.
+func (a *app) request(flags programFlags, args []string) (r client.Request, err error) {
+	switch {
+	case flags.file != "":
+		var text []byte
+		text, err = cli.ReadText(flags.file, lang.MaxBytes)
+		r.Program = string(text)
+	case len(args) == 0:
+		err = errors.New("give a program, or -f FILE")
+	default:
+		r.Program, args = args[0], args[1:]
+	}
+	r.Sources = map[string]string{}
+	for _, arg := range args {
+		name, source, _ := strings.Cut(arg, "=")
+		if !lang.IsName(name) || source == "" {
+			return r, fault.Refusef("%.80q is not NAME=SOURCE, as in x=data.npy; a program with spaces needs quotes", arg)
+		} else if r.Sources[name] != "" {
+			return r, fault.Refusef("the name %s is bound twice", name)
+		}
+		r.Sources[name] = source
+	}
+	for _, output := range flags.outputs {
+		d := client.Destination{Place: output}
+		if name, place, found := strings.Cut(output, "="); found && lang.IsName(name) {
+			d = client.Destination{Name: name, Place: place}
+		}
+		r.Outputs = append(r.Outputs, d)
+	}
+	return r, fault.Refuse(errors.Join(err, a.parseChunk(&r)))
+}
+
+func (a *app) parseChunk(r *client.Request) (err error) {
+	if a.chunk == "" {
+		return nil
+	} else if last := a.chunk[len(a.chunk)-1] | ' '; last >= 'a' && last <= 'z' {
+		r.ChunkBytes, err = cli.ParseSize("--chunk", a.chunk)
+		return err
+	}
+	for part := range strings.SplitSeq(strings.Trim(a.chunk, "()[], "), ",") {
+		n, err := strconv.ParseInt(strings.TrimSpace(part), 10, 64)
+		if err != nil || n < 1 {
+			return fmt.Errorf("--chunk %q is neither positive lengths such as 1024,1024 nor a size such as 4MiB", a.chunk)
+		}
+		r.Chunk = append(r.Chunk, n)
+	}
+	return nil
+}
+
+func (a *app) run(ctx context.Context, request client.Request, detach bool) error {
+	started := time.Now()
+	j, err := a.session.Submit(ctx, request, detach)
+	if err != nil {
+		return err
+	}
+	for _, warning := range j.Warnings {
+		a.say("warning: " + warning)
+	}
+	if !detach {
+		return a.attend(ctx, j, started)
+	}
+	if j.Release(); a.Server == "" {
+		if err := a.spawn(j.ID); err != nil {
+			return fmt.Errorf("starting job %s in the background: %w", j.ID, err)
+		}
+	}
+	return a.print(map[string]string{"job": j.ID}, func() string { return j.ID + "\n" })
+}
+
+// attend sees a job to its end, and prints its results.
+func (a *app) attend(ctx context.Context, j *client.Job, started time.Time) error {
+	record, err := a.session.Run(ctx, j)
+	if err != nil && ctx.Err() != nil {
+		return fmt.Errorf("interrupted; to go on:\n  submit resume %s%s\nor, to free its disk:\n  submit cancel %[1]s%[2]s", j.ID, a.whereFlags())
+	} else if err != nil {
+		return err
+	}
+	return a.report(record, time.Since(started))
+}
+
+// whereFlags returns the flags that another command needs to find this one's jobs.
+func (a *app) whereFlags() string {
+	quote := func(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
+	if a.Server != "" {
+		return " --server " + quote(wire.Redact(a.Server))
+	}
+	return fmt.Sprintf(" --store %s --memory %d", quote(a.Store), a.Memory)
+}
+
+// spawn has a process of its own resume a job, and returns when that has taken it up.
+func (a *app) spawn(id string) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	child := exec.Command(self, "resume", id, "--background", "--quiet", "--store", a.Store, "--server", "",
+		"--memory", fmt.Sprint(a.Memory), "--threads", fmt.Sprint(a.Threads), "--device", a.Device)
+	child.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	ready, err := child.StdoutPipe()
+	if err == nil {
+		err = child.Start()
+	}
+	if err == nil {
+		_, err = io.ReadFull(ready, make([]byte, 1))
+	}
+	return err
+}

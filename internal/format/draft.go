@@ -1,0 +1,162 @@
+package format
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"outcore/chunk"
+	"outcore/internal/host"
+	"outcore/internal/paged"
+	"outcore/internal/strided"
+)
+
+// Target returns the file that writing replaces: the path, or what it is a link to.
+func (a Address) Target() string {
+	if path, err := filepath.EvalSymlinks(a.Path); err == nil {
+		return path
+	}
+	return a.Path
+}
+
+// Compresses reports whether a file written here may be smaller than its elements.
+func (a Address) Compresses() bool { return false }
+
+// Temporary returns the hidden name, beside the destination, under which it is written.
+func (d Draft) Temporary() string {
+	name := fmt.Sprintf(".outcore-%s-%08x.partial", d.Job, paged.Checksum(0, []byte(filepath.Base(d.Path))))
+	return filepath.Join(filepath.Dir(d.Target()), name)
+}
+
+// Writable reports whether a destination's format and place can be written.
+func (a Address) Writable() error {
+	c, err := a.codec()
+	if err != nil {
+		return err
+	}
+	path := a.Target()
+	info, err := os.Stat(path)
+	switch {
+	case c.frame == nil:
+		err = errors.New("this format can be read but not written")
+	case err == nil && !info.Mode().IsRegular():
+		err = errors.New("it exists and is not a regular file")
+	case err == nil && unix.Access(path, unix.W_OK) != nil:
+		err = fs.ErrPermission
+	case host.IgnoreMissing(err) == nil:
+		if err = unix.Access(filepath.Dir(path), unix.W_OK|unix.X_OK); err != nil {
+			err = fmt.Errorf("its folder: %w", err)
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("cannot write %s: %w", a.Path, err)
+	}
+	return nil
+}
+
+func (d Draft) frame() (header, footer []byte, err error) {
+	c, err := d.codec()
+	if err == nil {
+		header, footer, err = c.frame(d)
+	}
+	if err != nil {
+		err = fmt.Errorf("cannot write %s: %w", d.Address, err)
+	}
+	return header, footer, err
+}
+
+// Check reports whether the format can hold the tensor.
+func (d Draft) Check() error {
+	_, _, err := d.frame()
+	return err
+}
+
+// Create opens the temporary file, and makes it if this is its first writer.
+func (d Draft) Create() (Sink, error) {
+	header, footer, err := d.frame()
+	if err != nil {
+		return nil, err
+	}
+	mode := fs.FileMode(0o666)
+	if replaced, err := os.Stat(d.Path); err == nil {
+		mode = replaced.Mode().Perm()
+	}
+	file, err := os.OpenFile(d.Temporary(), os.O_WRONLY|os.O_CREATE, mode)
+	if err != nil {
+		return nil, err
+	}
+	s := &denseSink{file: file, places: strided.Dense(nil, d.DType.Size(), d.Shape), written: make(chan [2]int64, 64)}
+	s.places.Offset = int64(len(header))
+	end := s.places.Offset + d.Shape.Size()*d.DType.Size()
+	if err = host.Reserve(file, 0, end+int64(len(footer))); err == nil {
+		_, err = file.WriteAt(header, 0)
+	}
+	if err == nil {
+		_, err = file.WriteAt(footer, end)
+	}
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	s.flusher.Go(func() {
+		for extent := range s.written {
+			host.StartWriteback(file, extent[0], extent[1]-extent[0])
+		}
+	})
+	return s, nil
+}
+
+// Started reports whether the temporary file exists.
+func (d Draft) Started() bool {
+	_, err := os.Stat(d.Temporary())
+	return err == nil
+}
+
+// Publish gives the synced temporary file the destination's name. If there is none, that has been done.
+func (d Draft) Publish() error { return host.IgnoreMissing(host.Rename(d.Temporary(), d.Target())) }
+
+// Discard deletes the temporary file.
+func (d Draft) Discard() error { return os.RemoveAll(d.Temporary()) }
+
+// denseSink writes elements in C order, and has the disk start on them while the next are computed.
+type denseSink struct {
+	file    *os.File
+	places  strided.Array
+	written chan [2]int64
+	flusher sync.WaitGroup
+}
+
+func (s *denseSink) Write(_ context.Context, box chunk.Region, tile strided.Array, _ []byte) error {
+	places := s.places.Box(box)
+	if err := strided.Write(s.file, places, tile); err != nil {
+		return err
+	}
+	// A tile of short rows shares its pages with its neighbours, so the last in a band sends the whole band.
+	low, high := places.Extent()
+	if high-low > tile.Len()*tile.Size {
+		for axis := 1; axis < len(box); axis++ {
+			if box[axis].Last() < s.places.Axes[axis].Len-1 {
+				return nil
+			}
+		}
+		low, high = s.places.Box(box[:1]).Extent()
+	}
+	select {
+	case s.written <- [2]int64{low, high}:
+	default: // the disk has enough to do
+	}
+	return nil
+}
+
+func (s *denseSink) Sync() error { return s.file.Sync() }
+
+func (s *denseSink) Close() error {
+	close(s.written)
+	s.flusher.Wait()
+	return s.file.Close()
+}

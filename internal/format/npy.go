@@ -1,0 +1,128 @@
+package format
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"math/big"
+	"regexp"
+	"strings"
+
+	"outcore/chunk"
+	"outcore/internal/lang"
+)
+
+func init() {
+	codecs[".npy"] = codec{frame: frameNPY, open: fromFile(func(f file, key string) (Source, error) {
+		if key != "" {
+			return nil, errNoKeys
+		}
+		a, err := readNPY(io.NewSectionReader(f, 0, f.size), f.size)
+		return dense{f, a}, err
+	})}
+}
+
+const (
+	npyMagic     = "\x93NUMPY"
+	npyMaxHeader = 64 << 10
+)
+
+var (
+	errNoKeys = errors.New("this format holds one tensor, so it takes no :KEY")
+	// python2Long is the suffix that Python 2 gave to a length.
+	python2Long = regexp.MustCompile(`(\d)L\b`)
+)
+
+// readNPY reads the header of a .npy file of some size.
+func readNPY(r io.Reader, size int64) (a array, err error) {
+	var start [12]byte
+	if _, err := io.ReadFull(r, start[:10]); err != nil || string(start[:6]) != npyMagic {
+		return a, errors.New("it is not a .npy file: it does not start as one does")
+	}
+	if a.offset = 10; start[6] == 2 || start[6] == 3 {
+		a.offset = 12
+		_, err = io.ReadFull(r, start[10:])
+	} else if start[6] != 1 {
+		return a, fmt.Errorf(".npy version %d is not supported", start[6])
+	}
+	length := int64(binary.LittleEndian.Uint32(start[8:]))
+	if length > npyMaxHeader {
+		return a, fmt.Errorf("its header of %d bytes is above the limit of %d", length, npyMaxHeader)
+	}
+	header := make([]byte, length)
+	if err == nil {
+		_, err = io.ReadFull(r, header)
+	}
+	if err != nil {
+		return a, fmt.Errorf("it is truncated in its header: %w", err)
+	}
+	a.offset += length
+	if err := a.parseNPY(string(header)); err != nil {
+		return a, err
+	}
+	return a, a.check(size)
+}
+
+// parseNPY reads a header, which is a Python dict.
+func (a *array) parseNPY(header string) (err error) {
+	invalid := fmt.Errorf("its header is not valid: %.100q", strings.TrimSpace(header))
+	statements, err := lang.Parse(python2Long.ReplaceAllString(header, "$1"))
+	if err != nil || statements[0].Value.Kind != lang.Dict {
+		return invalid
+	}
+	fields, items := map[any]*lang.Expr{}, statements[0].Value.Items
+	for i := 0; i < len(items); i += 2 {
+		fields[items[i].Value] = items[i+1]
+	}
+	descr, order, shape := fields["descr"], fields["fortran_order"], fields["shape"]
+	if descr == nil || order == nil || shape == nil || shape.Kind != lang.Tuple || order.Value != true && order.Value != false {
+		return invalid
+	}
+	for _, item := range shape.Items {
+		n, ok := item.Value.(*big.Int)
+		if !ok {
+			return invalid
+		} else if !n.IsInt64() {
+			return errors.New("its shape overflows int64")
+		}
+		a.layout.Shape = append(a.layout.Shape, n.Int64())
+	}
+	if order.Value == true {
+		a.layout.Order = fortranOrder(len(shape.Items))
+	}
+	code, ok := descr.Value.(string)
+	if !ok {
+		return errors.New("unsupported dtype: it holds structured records; save one field")
+	}
+	a.layout.DType, a.bigEndian, err = parseTypeCode(code)
+	return err
+}
+
+// parseTypeCode reads one of NumPy's type strings, such as "<f4".
+func parseTypeCode(code string) (d chunk.DType, bigEndian bool, err error) {
+	bare := strings.TrimLeft(code, "<>|=")
+	if d, err = chunk.ParseDType(bare); err != nil && bare != "" {
+		kinds := map[byte]string{'O': "Python objects", 'U': "strings", 'S': "strings", 'M': "datetimes", 'm': "timedeltas", 'V': "raw records"}
+		if kind := kinds[bare[0]]; kind != "" {
+			err = fmt.Errorf("unsupported dtype %q: it holds %s, not numbers", code, kind)
+		}
+	}
+	return d, strings.HasPrefix(code, ">"), err
+}
+
+// frameNPY writes the header that NumPy would, byte for byte.
+func frameNPY(d Draft) (header, footer []byte, err error) {
+	if d.Key != "" {
+		return nil, nil, errNoKeys
+	} else if d.DType == chunk.BFloat16 {
+		return nil, nil, errors.New(`.npy has no bfloat16; write .safetensors, or use astype("float32")`)
+	}
+	order := map[bool]string{true: "|", false: "<"}[d.DType.Size() == 1]
+	text := fmt.Sprintf("{'descr': '%s%c%d', 'fortran_order': False, 'shape': %v, }", order, d.DType.Kind(), d.DType.Size(), d.Shape)
+	if len(d.Shape) > 0 { // room for the first length to grow in place
+		text += strings.Repeat(" ", 21-len(fmt.Sprint(d.Shape[0])))
+	}
+	text += strings.Repeat(" ", 64-(len(text)+11)%64) + "\n"
+	return append(binary.LittleEndian.AppendUint16([]byte(npyMagic+"\x01\x00"), uint16(len(text))), text...), nil, nil
+}

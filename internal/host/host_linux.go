@@ -1,0 +1,82 @@
+package host
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+func preferHugePages(memory []byte) { _ = unix.Madvise(memory, unix.MADV_HUGEPAGE) }
+
+// Reserve allocates disk for a range of a file, and extends the file to hold it. Where the filesystem cannot, it
+// does nothing.
+func Reserve(file *os.File, offset, length int64) error {
+	err := error(unix.EINTR)
+	for errors.Is(err, unix.EINTR) {
+		err = unix.Fallocate(int(file.Fd()), 0, offset, length)
+	}
+	if err == nil || errors.Is(err, unix.EOPNOTSUPP) || length == 0 {
+		return nil
+	}
+	return &fs.PathError{Op: "reserving space for", Path: file.Name(), Err: err}
+}
+
+// StartWriteback starts writing a range of a file to disk, so that a later sync has little left to wait for. A length
+// of 0 reaches to the end.
+func StartWriteback(file *os.File, offset, length int64) {
+	if raw, err := file.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { _ = unix.SyncFileRange(int(fd), offset, length, unix.SYNC_FILE_RANGE_WRITE) })
+	}
+}
+
+// Exchange swaps two names in one step.
+func Exchange(a, b string) error {
+	return unix.Renameat2(unix.AT_FDCWD, a, unix.AT_FDCWD, b, unix.RENAME_EXCHANGE)
+}
+
+// BootID changes when the machine restarts, and so whenever unsynced writes may have been lost.
+func BootID() string {
+	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	return strings.TrimSpace(string(id))
+}
+
+// Pages is a range of addresses.
+type Pages struct{ From, To uintptr }
+
+// PagesOf returns the addresses of a slice.
+func PagesOf(p []byte) Pages {
+	from := uintptr(unsafe.Pointer(unsafe.SliceData(p)))
+	return Pages{from, from + uintptr(len(p))}
+}
+
+// Evict takes the pages that overlap a range out of the resident set. Those of a shared file mapping keep their
+// contents; any others are zeroed.
+func (p Pages) Evict() {
+	from := p.From &^ uintptr(os.Getpagesize()-1)
+	_, _, _ = unix.Syscall(unix.SYS_MADVISE, from, p.To-from, unix.MADV_DONTNEED)
+}
+
+// Mappings returns the shared mappings of the files whose paths hold some text.
+func Mappings(text string) (mappings []Pages) {
+	file, err := os.Open("/proc/self/maps")
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	for lines := bufio.NewScanner(file); lines.Scan(); {
+		var p Pages
+		var access string
+		if strings.Contains(lines.Text(), text) {
+			if _, err := fmt.Sscanf(lines.Text(), "%x-%x %s", &p.From, &p.To, &access); err == nil && strings.HasSuffix(access, "s") {
+				mappings = append(mappings, p)
+			}
+		}
+	}
+	return mappings
+}

@@ -1,0 +1,41 @@
+//go:build !linux
+
+package host
+
+import (
+	"errors"
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+// These do on other systems what they can of what host_linux.go describes. The memory budget is not kept there.
+
+func preferHugePages([]byte) {}
+
+// Reserve does nothing.
+func Reserve(*os.File, int64, int64) error { return nil }
+
+// StartWriteback does nothing.
+func StartWriteback(*os.File, int64, int64) {}
+
+// Exchange is not supported.
+func Exchange(string, string) error { return errors.ErrUnsupported }
+
+// BootID changes when the machine restarts.
+func BootID() string {
+	id, _ := unix.Sysctl("kern.bootsessionuuid")
+	return id
+}
+
+// Pages is a range of addresses.
+type Pages struct{ From, To uintptr }
+
+// PagesOf returns no addresses.
+func PagesOf([]byte) Pages { return Pages{} }
+
+// Evict does nothing.
+func (Pages) Evict() {}
+
+// Mappings returns none.
+func Mappings(string) []Pages { return nil }

@@ -1,0 +1,97 @@
+// Package job describes jobs and keeps their records. A job's spec is its program and what the program's names stand
+// for. The client, the scheduler and each worker derive the same plan from it, so no plan is ever sent.
+package job
+
+import (
+	"fmt"
+
+	"outcore/chunk"
+	"outcore/internal/format"
+	"outcore/internal/graph"
+	"outcore/ops"
+	"outcore/store"
+)
+
+// Protocol is the version of the messages, the job records and the planner. Processes that differ in it would not
+// agree on what a task is, so any change to how programs are planned raises it.
+const Protocol = 1
+
+// MaxTasks is the most tasks in a stage that a scheduler keeps track of.
+const MaxTasks = 1 << 25
+
+// Spec is all that decides a job's plan.
+type Spec struct {
+	Program string           `json:"program"`
+	Inputs  map[string]Input `json:"inputs,omitempty"`
+	Outputs []Output         `json:"outputs,omitempty"`
+	Budget  graph.Budget     `json:"budget"`
+	Seed    uint64           `json:"seed"`
+	Device  string           `json:"device"`
+	// Scratch is the folder for the spills of a job outside a cluster, if not the store's.
+	Scratch string `json:"scratch,omitempty"`
+}
+
+// Input is a version of a stored tensor, or a file as it was when the job was submitted.
+type Input struct {
+	Label   string          `json:"label"` // what the user calls it
+	Layout  graph.Layout    `json:"layout"`
+	Version string          `json:"version,omitempty"`
+	File    *format.Address `json:"file,omitempty"`
+	Stamp   string          `json:"stamp,omitempty"`
+}
+
+// Stored returns the input that is a stored tensor.
+func Stored(label string, m *store.Manifest) Input {
+	return Input{Label: label, Version: m.Version, Layout: graph.Layout{DType: m.DType, Shape: m.Shape, Cell: m.Chunk}}
+}
+
+// Output is where a result goes. With a Version it is stored, under the name Tensor or, if it has a File too, until
+// the client has fetched it into that. With only a File, the workers write it.
+type Output struct {
+	Name       string          `json:"name,omitempty"`
+	Tensor     string          `json:"tensor,omitempty"`
+	Version    string          `json:"version,omitempty"`
+	File       *format.Address `json:"file,omitempty"`
+	Chunk      chunk.Shape     `json:"chunk,omitempty"`
+	ChunkBytes int64           `json:"chunk_bytes,omitempty"`
+}
+
+// String returns what the user calls the destination.
+func (o Output) String() string {
+	if o.File != nil {
+		return o.File.String()
+	}
+	return "@" + o.Tensor
+}
+
+// Request returns what to compile.
+func (s *Spec) Request(facts []int64) ops.Request {
+	r := ops.Request{Program: s.Program, Inputs: map[string]graph.Layout{}, Budget: s.Budget, Seed: s.Seed, Facts: facts}
+	for name, input := range s.Inputs {
+		r.Inputs[name] = input.Layout
+	}
+	for _, o := range s.Outputs {
+		r.Outputs = append(r.Outputs, ops.Output{Name: o.Name, Blocks: o.Version != "", Chunk: o.Chunk, ChunkBytes: o.ChunkBytes})
+	}
+	return r
+}
+
+// Manifest describes the version that an output stage writes.
+func (s *Spec) Manifest(stage *graph.Stage) store.Manifest {
+	return store.NewManifest(s.Outputs[stage.Index].Version, stage.Node.DType, stage.Node.Shape, stage.Chunk, stage.Grid.Cell)
+}
+
+// Draft describes the file that an output stage of a job writes.
+func (s *Spec) Draft(id string, stage *graph.Stage) format.Draft {
+	return format.Draft{Address: *s.Outputs[stage.Index].File, Job: id, DType: stage.Node.DType, Shape: stage.Node.Shape, Chunk: stage.Chunk}
+}
+
+// Check reports whether a plan of this spec can be run.
+func (s *Spec) Check(plan *graph.Plan) error {
+	for _, stage := range plan.Stages {
+		if stage.Tasks() > MaxTasks {
+			return fmt.Errorf("the stage %q has %d tasks, which is above the limit of %d", stage.Name(), stage.Tasks(), MaxTasks)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,365 @@
+package scheduler
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"outcore/internal/fault"
+	"outcore/internal/graph"
+	"outcore/internal/job"
+	"outcore/internal/strided"
+	"outcore/internal/wire"
+	"outcore/ops"
+)
+
+// errMoved says that another process has changed a job's record: a client, or a later scheduler.
+var errMoved = errors.New("the job's record has changed")
+
+// jobError is why a job fails, as opposed to a fault of the scheduler's own, after which the job is taken up again.
+type jobError struct{ error }
+
+func (e jobError) Unwrap() error { return e.error }
+
+const (
+	newsInterval = 100 * time.Millisecond
+	saveInterval = 2 * time.Second
+	// slowOrder bounds an order that waits for a disk.
+	slowOrder = time.Hour
+)
+
+// driver takes one job from its record to its end. The fields of its run, and summary, belong to the leader's lock.
+type driver struct {
+	*leader
+	record  job.Record
+	run     *run
+	summary job.Summary
+	plan    *graph.Plan
+	results []ops.Result
+	asked   map[*worker]error // the workers that have been told to prepare, and why any would not
+	stale   atomic.Bool       // a client has written the record
+}
+
+func (d *driver) drive() (err error) {
+	defer fault.Contain(&err)
+	defer d.Bus.Tell(wire.SubjectNews(d.record.ID), wire.News{Changed: true})
+	err = d.save(func(r *job.Record) {
+		if r.Epoch++; r.State == job.Interrupted || r.State == job.Computed { // it has expired
+			r.State = job.Cancelled
+		}
+	})
+	if err == nil && d.record.State == job.Running {
+		err = d.compute()
+	}
+	if err == nil && d.record.State == job.Committing {
+		err = d.commit()
+	}
+	if failure, ok := errors.AsType[jobError](err); ok && d.ctx.Err() == nil {
+		err = d.save(func(r *job.Record) {
+			r.State, r.Error, r.Refused = job.Failed, failure.Error(), fault.IsRefusal(failure)
+		})
+	}
+	if errors.Is(err, errMoved) {
+		d.record, _, err = d.Books.Get(d.ctx, d.record.ID)
+	}
+	if err != nil {
+		return err
+	}
+	d.Log.Info("job "+string(d.record.State), "job", d.record.ID, "error", d.record.Error)
+	switch state := d.record.State; {
+	case state == job.Interrupted:
+		d.orderAll(wire.Order{Verb: wire.Pause, Job: d.record.ID})
+	case state == job.Computed:
+		d.orderAll(wire.Order{Verb: wire.Release, Job: d.record.ID})
+	case state.Ended():
+		d.orderAll(wire.Order{Verb: wire.Release, Job: d.record.ID})
+		d.warn("sweeping", d.sweep())
+		return d.Books.Archive(d.ctx, d.record)
+	}
+	return nil
+}
+
+// save changes the record, unless another process has changed its state or epoch.
+func (d *driver) save(change func(*job.Record)) error {
+	saved, err := d.Books.Change(d.ctx, d.record.ID, func(r *job.Record) error {
+		if r.State != d.record.State || r.Epoch != d.record.Epoch {
+			return errMoved
+		}
+		d.step(func(*machine) {
+			if d.summary.Tasks > 0 {
+				r.Summary = d.summary
+				r.Summary.Workers, r.Summary.Devices = maps.Clone(d.summary.Workers), maps.Clone(d.summary.Devices)
+			}
+		})
+		change(r)
+		return nil
+	})
+	if err == nil {
+		d.record = saved
+	}
+	return err
+}
+
+// count adds a finished task to the summary.
+func (d *driver) count(result wire.Result) {
+	d.summary.Add(result.Traffic)
+	d.summary.Tasks++
+	d.summary.Workers[result.Worker]++
+	d.summary.Devices[result.Device]++
+}
+
+// compute runs the job's plans, each with one more fact than the last, until its results are synced.
+func (d *driver) compute() error {
+	for _, o := range d.record.Spec.Outputs {
+		if o.Version != "" {
+			if err := d.Books.Catalog.Begin(d.ctx, o.Tensor, o.Version); err != nil {
+				return err
+			}
+		}
+	}
+	d.step(func(m *machine) {
+		d.summary = job.Summary{Traffic: d.record.Summary.Traffic, Tasks: d.record.Summary.Tasks, Workers: map[string]int64{}, Devices: map[string]int64{}}
+		maps.Copy(d.summary.Workers, d.record.Summary.Workers)
+		maps.Copy(d.summary.Devices, d.record.Summary.Devices)
+		d.run.epoch = d.record.Epoch
+		m.add(d.run)
+	})
+	defer d.step(func(m *machine) { m.drop(d.run) })
+	for {
+		if err := d.extend(); err != nil {
+			return err
+		}
+		if err := d.await(); err != nil {
+			return err
+		}
+		if !d.plan.Partial {
+			return d.seal()
+		}
+		var fact [1]int64
+		d.step(func(*machine) { copy(strided.BytesOf(fact[:]), d.run.stages[len(d.run.stages)-1].elements) })
+		if err := d.save(func(r *job.Record) { r.Facts = append(r.Facts, fact[0]) }); err != nil {
+			return err
+		}
+	}
+}
+
+// extend plans the job with the facts so far, and gives the run the stages that are new.
+func (d *driver) extend() (err error) {
+	spec := &d.record.Spec
+	if d.plan, d.results, err = ops.Compile(spec.Request(d.record.Facts)); err == nil {
+		err = spec.Check(d.plan)
+	}
+	if err != nil {
+		return jobError{fault.Refuse(err)}
+	}
+	home, err := d.homes()
+	if err != nil {
+		return err
+	}
+	d.asked = map[*worker]error{}
+	d.step(func(*machine) {
+		for _, planned := range d.plan.Stages[len(d.run.stages):] {
+			s := &stage{
+				id: planned.ID, tasks: planned.Tasks(), after: planned.After, holders: make([]int32, planned.Tasks()),
+				spill: planned.Role == graph.Spills, inline: planned.Role == graph.Probes || planned.Role == graph.Reports,
+			}
+			if planned.Role == graph.Probes && planned.Index < len(d.record.Facts) {
+				s.finish(0, 1)
+			}
+			d.run.stages = append(d.run.stages, s)
+		}
+		d.run.partial, d.run.home, d.run.started = d.plan.Partial, home, false
+		clear(d.run.members)
+	})
+	return nil
+}
+
+// recruit has every worker that is new to the job prepare it.
+func (d *driver) recruit() error {
+	var fresh []*worker
+	d.step(func(m *machine) {
+		for _, w := range m.workers {
+			if _, asked := d.asked[w]; !asked {
+				fresh = append(fresh, w)
+			}
+		}
+	})
+	if len(fresh) == 0 {
+		return nil
+	}
+	d.order(fresh, d.command(wire.Prepare), 5*time.Minute, func(w *worker, answer wire.Answer, err error) {
+		if err == nil || !wire.FailureOf(err).Unreachable {
+			d.asked[w] = err
+		}
+		if err == nil {
+			d.machine.enlist(d.run, w, answer.Finished)
+		}
+	})
+	d.step(func(m *machine) {
+		d.run.started = true
+		m.replan(d.run)
+	})
+	return d.ctx.Err()
+}
+
+func (d *driver) command(verb wire.Verb) wire.Order {
+	return wire.Order{Verb: verb, Job: d.record.ID, Epoch: d.record.Epoch}
+}
+
+// refusal returns why no worker runs the job, if all that there are have declined it.
+func (d *driver) refusal(m *machine) (err error) {
+	for _, w := range m.workers {
+		if err = d.asked[w]; err == nil {
+			return nil
+		}
+	}
+	return err
+}
+
+// await waits until every stage that is needed is complete.
+func (d *driver) await() error {
+	news := time.NewTicker(newsInterval)
+	defer news.Stop()
+	for saved := time.Now(); ; {
+		err := d.recruit()
+		var (
+			complete bool
+			forget   []int
+			members  []*worker
+			progress job.Progress
+		)
+		d.step(func(m *machine) {
+			r := d.run
+			complete, forget, r.forget = r.started && r.current == nil && len(r.members) > 0, r.forget, nil
+			if failure := errors.Join(r.failure, d.refusal(m)); failure != nil {
+				err = jobError{failure}
+			}
+			if len(forget) > 0 {
+				members = slices.Collect(maps.Keys(r.members))
+			}
+			if s := r.current; s != nil {
+				progress = job.Progress{Stage: s.id + 1, Stages: len(r.stages), Done: s.done, Tasks: s.tasks}
+			}
+		})
+		if err != nil || complete {
+			return err
+		}
+		for _, id := range forget {
+			o := d.command(wire.Forget)
+			o.Stage = id
+			d.order(members, o, slowOrder, func(*worker, wire.Answer, error) {}) // at worst it stays until the job ends
+		}
+		if progress.Stage > 0 {
+			read, written := d.plan.Stages[progress.Stage-1].Traffic()
+			progress.Name, progress.Bytes = d.plan.Stages[progress.Stage-1].Name(), max(read, written)
+			d.Bus.Tell(wire.SubjectNews(d.record.ID), wire.News{Progress: progress})
+		}
+		if d.stale.Swap(false) || time.Since(saved) > saveInterval {
+			if err := d.save(func(r *job.Record) { r.Progress = progress }); errors.Is(err, errMoved) {
+				return err
+			}
+			saved = time.Now()
+		}
+		select {
+		case <-d.ctx.Done():
+			return d.ctx.Err()
+		case <-d.run.changed:
+		case <-news.C:
+		}
+	}
+}
+
+// seal has the workers sync the outputs, describes those that are stored, and marks the job as committing. If a worker
+// is lost meanwhile, the next driver computes its share again.
+func (d *driver) seal() (err error) {
+	var writers []*worker
+	results := make([]job.Result, len(d.results))
+	holders, durable := make([]wire.Whereabouts, len(d.results)), d.Durable != nil
+	d.step(func(m *machine) {
+		wrote := map[*worker]bool{}
+		for i, planned := range d.plan.Stages {
+			s := d.run.stages[i]
+			if planned.Role == graph.Reports {
+				results[planned.Index].Elements = s.elements
+			} else if planned.Role == graph.Outputs {
+				holders[planned.Index] = m.holders(s)
+				for _, id := range holders[planned.Index].Holders.Workers() {
+					wrote[m.workers[id]] = true
+				}
+			}
+		}
+		for w := range d.run.members {
+			if wrote[w] || len(wrote) == 0 && len(writers) == 0 {
+				writers, durable = append(writers, w), durable && w.Durable
+			}
+		}
+		if d.run.current != nil || len(writers) == 0 {
+			err = errors.New("a worker was lost")
+		}
+	})
+	if err == nil {
+		err = d.orderEach(writers, wire.Seal)
+	}
+	for _, planned := range d.plan.Stages {
+		if err != nil || planned.Role != graph.Outputs || d.record.Spec.Outputs[planned.Index].Version == "" {
+			continue
+		}
+		name, m := d.record.Spec.Outputs[planned.Index].Tensor, d.record.Spec.Manifest(planned)
+		if d.Only == "" {
+			m.Holders, m.Durable = holders[planned.Index].Holders, durable && name != ""
+		}
+		if err = d.save(func(*job.Record) {}); err == nil { // a scheduler that has been replaced stops here
+			err = d.Books.Catalog.Describe(d.ctx, m)
+		}
+		if err == nil {
+			results[planned.Index].Since, err = d.Books.Catalog.Revision(d.ctx, name)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	for i, result := range d.results {
+		results[i].Result = result
+	}
+	return d.save(func(r *job.Record) { r.State, r.Results, r.Progress = job.Committing, results, job.Progress{} })
+}
+
+// orderEach gives an order on which the job depends. A worker that answers with an error fails the job.
+func (d *driver) orderEach(workers []*worker, verb wire.Verb) (failed error) {
+	d.order(workers, d.command(verb), slowOrder, func(_ *worker, _ wire.Answer, err error) {
+		if err != nil && !wire.FailureOf(err).Unreachable {
+			failed = jobError{fmt.Errorf("finishing the outputs: %w", err)}
+		} else if failed == nil {
+			failed = err
+		}
+	})
+	return failed
+}
+
+// commit gives the outputs their names. It can be repeated.
+func (d *driver) commit() error {
+	if drafts := d.record.Drafts(); len(drafts) > 0 {
+		var able []*worker
+		d.step(func(m *machine) {
+			for _, w := range m.workers {
+				if d.Only != "" || drafts[0].Under(w.Shares) || len(able) == 0 {
+					able = []*worker{w}
+				}
+			}
+		})
+		if len(able) == 0 {
+			return errors.New("there is no worker to publish the files")
+		}
+		if err := d.orderEach(able, wire.Publish); err != nil {
+			return err
+		}
+	}
+	next, err := d.Books.Name(d.ctx, &d.record)
+	if err != nil {
+		return err
+	}
+	return d.save(func(r *job.Record) { r.State = next })
+}

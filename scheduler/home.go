@@ -1,0 +1,61 @@
+package scheduler
+
+import (
+	"errors"
+	"fmt"
+
+	"outcore/chunk"
+	"outcore/internal/kv"
+	"outcore/internal/paged"
+	"outcore/store"
+)
+
+// fewTiles is the most tiles of a stored input that are looked at for one task.
+const fewTiles = 256
+
+// homes returns a function that finds the worker with most of a task's input, if one has clearly the most. It is
+// called under the leader's lock.
+func (d *driver) homes() (func(stage int, task int64) string, error) {
+	manifests := map[string]*store.Manifest{}
+	for name, input := range d.record.Spec.Inputs {
+		if input.Version == "" {
+			continue
+		}
+		m, err := d.Books.Catalog.Manifest(d.ctx, input.Version)
+		if errors.Is(err, kv.ErrMissing) || errors.Is(err, paged.ErrDamaged) {
+			return nil, jobError{fmt.Errorf("tensor %s: %w", input.Label, err)}
+		} else if err != nil {
+			return nil, err
+		}
+		manifests[name] = m
+	}
+	plan := d.plan
+	return func(stage int, task int64) string {
+		shares, total, tiles := map[string]float64{}, 0.0, 0
+		add := func(worker string, elements int64) {
+			shares[worker] += float64(elements)
+			total += float64(elements)
+		}
+		narrow := plan.Stages[stage].Sources(task, func(name string, r chunk.Region) {
+			m := manifests[name]
+			if m == nil {
+				add("", r.Shape().Size())
+				return
+			}
+			for o := range m.Tiles().Overlaps(r) {
+				if add(m.Holders.Of(o.Cell), o.InCell.Shape().Size()); tiles > fewTiles {
+					break
+				}
+				tiles++
+			}
+		}, func(stage int, piece, elements int64) {
+			add(d.machine.name(d.run.stages[stage].holders[piece]), elements)
+		})
+		for worker, share := range shares {
+			if narrow && tiles <= fewTiles && share > 0.6*total {
+				return worker
+			}
+		}
+		return ""
+	}, nil
+}

@@ -1,0 +1,269 @@
+package scheduler
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"time"
+
+	"outcore/internal/wire"
+)
+
+const (
+	// maxAttempts is how often a task may fail. One that cannot reach a worker is tried every retryDelay, for long
+	// enough that the worker is either back or given up.
+	maxAttempts    = 3
+	maxUnreachable = 12
+	retryDelay     = 2 * time.Second
+	// A task that its worker does not list is sent again: after idleLoss if the worker has a free slot, else after busyLoss.
+	idleLoss = 4 * time.Second
+	busyLoss = time.Minute
+)
+
+// machine decides which worker runs which task. It does no input or output and reads no clock: its methods take
+// events and leave what is to be sent in its outbox. It is not safe for concurrent use.
+type machine struct {
+	now      time.Time
+	workers  map[string]*worker
+	numbered map[int32]*worker
+	joined   int32
+	runs     []*run
+	turns    int64
+	outbox   []delivery
+}
+
+type delivery struct {
+	to   *worker
+	task wire.Task
+}
+
+// worker is one stay of a worker in the cluster. One that is given up and comes back is a new one.
+type worker struct {
+	wire.Worker
+	number  int32
+	seen    time.Time
+	running map[wire.TaskID]time.Time // when each was sent
+	left    chan struct{}
+}
+
+func newMachine(now time.Time) *machine {
+	return &machine{now: now, workers: map[string]*worker{}, numbered: map[int32]*worker{}}
+}
+
+// beat takes a heartbeat.
+func (m *machine) beat(beat wire.Worker) {
+	w := m.workers[beat.ID]
+	if w != nil && (w.Instance != beat.Instance) != beat.Gone {
+		m.remove(w)
+		w = nil
+	}
+	if beat.Gone || beat.CheckProtocol() != nil {
+		return
+	}
+	if w == nil {
+		m.joined++
+		w = &worker{number: m.joined, running: map[wire.TaskID]time.Time{}, left: make(chan struct{})}
+		m.workers[beat.ID], m.numbered[w.number] = w, w
+	}
+	drains := beat.Draining && !w.Draining
+	w.Worker, w.seen = beat, m.now
+	patience := busyLoss
+	if len(beat.Running) < beat.Slots {
+		patience = idleLoss
+	}
+	for id, sent := range w.running {
+		if m.now.Sub(sent) > patience && !slices.Contains(beat.Running, id) {
+			m.settle(w, id).retry(id, m.now)
+		}
+	}
+	if drains {
+		for _, r := range slices.Clone(m.runs) {
+			m.replan(r)
+		}
+	}
+	m.fill(w)
+}
+
+// remove gives a worker up, with all that it has computed.
+func (m *machine) remove(w *worker) {
+	delete(m.workers, w.ID)
+	delete(m.numbered, w.number)
+	close(w.left)
+	for id := range w.running {
+		m.settle(w, id)
+	}
+	for _, r := range m.runs {
+		delete(r.members, w)
+		for _, s := range r.stages {
+			for task, holder := range s.holders {
+				if holder == w.number {
+					r.lose(s, int64(task))
+				}
+			}
+		}
+	}
+	for _, r := range slices.Clone(m.runs) { // sending reorders them
+		m.replan(r)
+	}
+}
+
+// tick lets time pass.
+func (m *machine) tick() {
+	for _, w := range m.workers {
+		if m.now.Sub(w.seen) > wire.Life {
+			m.remove(w)
+		}
+	}
+	for _, w := range m.workers {
+		m.fill(w)
+	}
+}
+
+func (m *machine) find(id string) *run {
+	if i := slices.IndexFunc(m.runs, func(r *run) bool { return r.id == id }); i >= 0 {
+		return m.runs[i]
+	}
+	return nil
+}
+
+// add takes a job up. None of its tasks is sent before start.
+func (m *machine) add(r *run) { m.runs = append(m.runs, r) }
+
+// drop forgets a job.
+func (m *machine) drop(r *run) {
+	for _, w := range m.workers {
+		for id := range w.running {
+			if id.Job == r.id {
+				delete(w.running, id)
+			}
+		}
+	}
+	m.runs = slices.DeleteFunc(m.runs, func(other *run) bool { return other == r })
+	m.tick()
+}
+
+// enlist makes a worker one of a job's, and takes note of the tasks that it has finished.
+func (m *machine) enlist(r *run, w *worker, finished map[int][][2]int64) {
+	if m.numbered[w.number] == nil {
+		return
+	}
+	r.members[w] = &queue{}
+	for _, s := range r.stages {
+		for _, tasks := range finished[s.id] {
+			for task := max(tasks[0], 0); task < min(tasks[1], s.tasks); task++ {
+				s.finish(task, w.number)
+			}
+		}
+	}
+}
+
+// settle takes a task off a worker, and returns its job.
+func (m *machine) settle(w *worker, id wire.TaskID) *run {
+	delete(w.running, id)
+	r := m.find(id.Job)
+	r.running--
+	if s := r.stages[id.Stage]; s.holders[id.Number] == underWay {
+		s.holders[id.Number] = missing
+	}
+	return r
+}
+
+// result takes the outcome of a task. It reports whether the task was finished by it.
+func (m *machine) result(result wire.Result) bool {
+	w, r, id := m.workers[result.Worker], m.find(result.Job), result.TaskID
+	if w == nil || w.Instance != result.Instance || r == nil || r.members[w] == nil ||
+		id.Stage < 0 || id.Stage >= len(r.stages) || id.Number < 0 || id.Number >= r.stages[id.Stage].tasks {
+		return false
+	}
+	defer m.fill(w)
+	s := r.stages[id.Stage]
+	sent, expected := w.running[id]
+	if expected {
+		m.settle(w, id)
+	}
+	if result.Failure != nil {
+		if expected {
+			m.failed(r, id, result.Failure)
+		}
+		return false
+	}
+	if !s.finish(id.Number, w.number) {
+		return false
+	}
+	if expected {
+		s.pace = cmp.Or(s.pace, m.now.Sub(sent))*7/8 + m.now.Sub(sent)/8
+	}
+	if s.inline {
+		s.elements = result.Elements
+	}
+	if s.complete() {
+		m.replan(r)
+	}
+	return true
+}
+
+func (m *machine) failed(r *run, id wire.TaskID, failure *wire.Failure) {
+	blamed, weight, delay := id, maxUnreachable/maxAttempts, time.Duration(0)
+	if lost := failure.Lost; lost != nil && lost.Stage >= 0 && lost.Stage < id.Stage && lost.Number >= 0 && lost.Number < r.stages[lost.Stage].tasks {
+		// Many tasks may trip over one piece, so it is the piece that has a limited number of chances.
+		if blamed, weight = *lost, 0; r.lose(r.stages[lost.Stage], lost.Number) {
+			weight = maxUnreachable / maxAttempts
+			m.replan(r)
+		}
+	} else if failure.Unreachable {
+		weight, delay = 1, retryDelay
+	}
+	if r.strikes[blamed] += weight; r.strikes[blamed] >= maxUnreachable {
+		r.fail(errors.New(failure.Message))
+	}
+	r.retry(id, m.now.Add(delay))
+}
+
+// replan picks the stage that a job works on, shares out its tasks, and sends what it can.
+func (m *machine) replan(r *run) {
+	if r.started {
+		r.share(r.advance())
+		for w := range r.members {
+			m.fill(w)
+		}
+	}
+}
+
+// fill sends a worker tasks until it has one more than it has slots. Each goes to the job with the fewest under way,
+// and among those to the one that has waited longest.
+func (m *machine) fill(w *worker) {
+	for !w.Draining && len(w.running) <= w.Slots {
+		if len(m.runs) > 1 {
+			slices.SortFunc(m.runs, func(a, b *run) int { return cmp.Or(cmp.Compare(a.running, b.running), cmp.Compare(a.turn, b.turn)) })
+		}
+		if !slices.ContainsFunc(m.runs, func(r *run) bool { return m.send(r, w) }) {
+			return
+		}
+	}
+}
+
+func (m *machine) send(r *run, w *worker) bool {
+	task, found := r.next(w, m.now)
+	if found {
+		id := wire.TaskID{Job: r.id, Stage: r.current.id, Number: task}
+		m.turns++
+		r.current.holders[task], w.running[id], r.running, r.turn = underWay, m.now, r.running+1, m.turns
+		m.outbox = append(m.outbox, delivery{w, wire.Task{TaskID: id, Epoch: r.epoch, Moves: r.moves}})
+	}
+	return found
+}
+
+// holders returns who has each task's result.
+func (m *machine) holders(s *stage) (holders wire.Whereabouts) {
+	for _, number := range s.holders {
+		holders.Holders = holders.Holders.Add(m.name(number))
+	}
+	return holders
+}
+
+func (m *machine) name(number int32) string {
+	if w := m.numbered[number]; w != nil {
+		return w.ID
+	}
+	return ""
+}

@@ -1,0 +1,287 @@
+// Package scheduler turns jobs into tasks and sends them to workers over NATS JetStream.
+//
+// Scheduling is a role that one worker at a time holds by a lease. All that a scheduler knows it can learn again: the
+// jobs from their records, the workers from their heartbeats, and the finished tasks by asking the workers. So any
+// worker can take over, and a lost message costs only time. Taking a job up raises the epoch in its record, which
+// fences off the scheduler before.
+package scheduler
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"outcore/internal/durable"
+	"outcore/internal/job"
+	"outcore/internal/kv"
+	"outcore/internal/wire"
+)
+
+// Config is what a scheduler works with.
+type Config struct {
+	Bus     *wire.Bus
+	Books   *job.Books
+	Durable *durable.Copy // nil if the cluster has none
+	// Only, if not empty, is the one job to run, outside any cluster.
+	Only string
+	// Leading is kept true while this scheduler holds the lease.
+	Leading *atomic.Bool
+	Log     *slog.Logger
+}
+
+// maxActive is how many jobs share the workers. Later ones wait for one of these to end.
+const maxActive = 32
+
+// Run schedules whenever it can get the lease, until the context ends.
+func Run(ctx context.Context, config Config) {
+	leases := kv.Table[string]{Store: config.Bus.Live, Kind: "lease"}
+	renew := func(ctx context.Context, at kv.Revision) (kv.Revision, error) {
+		ctx, cancel := context.WithTimeout(ctx, 2*wire.Beat)
+		defer cancel()
+		return leases.Put(ctx, "scheduler", "held", at)
+	}
+	for ok := true; ok; ok = wire.Sleep(ctx, wire.Beat/2) {
+		at, err := renew(ctx, kv.Absent)
+		if err != nil {
+			continue
+		}
+		config.Log.Info("scheduling")
+		config.Leading.Store(true)
+		term, end := context.WithCancelCause(ctx)
+		var leading sync.WaitGroup
+		leading.Go(func() { end(lead(term, config)) })
+		for wire.Sleep(term, wire.Beat) {
+			if renewed, err := renew(context.WithoutCancel(ctx), at); err == nil {
+				at = renewed
+			} else {
+				end(fmt.Errorf("renewing the lease: %w", err))
+			}
+		}
+		end(nil)
+		leading.Wait()
+		config.Leading.Store(false)
+		config.Log.Info("no longer scheduling", "cause", context.Cause(term))
+		brief, cancel := context.WithTimeout(context.WithoutCancel(ctx), wire.Beat)
+		_ = leases.Delete(brief, "scheduler", at) // or else it expires
+		cancel()
+	}
+}
+
+// leader is one term of a scheduler.
+type leader struct {
+	Config
+	ctx      context.Context
+	wake     chan struct{}
+	sweeping sync.Mutex
+
+	mu      sync.Mutex
+	machine *machine
+	drivers map[string]*driver
+}
+
+// step runs a function on the machine, and sends the tasks that result.
+func (l *leader) step(do func(m *machine)) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.machine.now = time.Now()
+	do(l.machine)
+	for _, d := range l.machine.outbox {
+		_, _ = l.Bus.JS.PublishAsync(wire.SubjectTasks(d.to.Instance), wire.Encode(d.task)) // heartbeats show one that is lost
+	}
+	l.machine.outbox = l.machine.outbox[:0]
+}
+
+func lead(ctx context.Context, config Config) error {
+	l := &leader{Config: config, ctx: ctx, wake: make(chan struct{}, 1), machine: newMachine(time.Now()), drivers: map[string]*driver{}}
+	stop, err := l.listen()
+	defer stop()
+	if err != nil {
+		return err
+	}
+	var drivers sync.WaitGroup
+	defer drivers.Wait()
+	ticks := time.NewTicker(wire.Beat / 4)
+	defer ticks.Stop()
+	var scanned time.Time
+	for ctx.Err() == nil {
+		if time.Since(scanned) > 5*wire.Beat {
+			scanned = time.Now()
+			l.scan(&drivers)
+		}
+		select {
+		case <-ctx.Done():
+		case <-l.wake:
+			scanned = time.Time{}
+		case <-ticks.C:
+			l.step((*machine).tick)
+		}
+	}
+	return nil
+}
+
+func (l *leader) rescan() {
+	select {
+	case l.wake <- struct{}{}:
+	default:
+	}
+}
+
+// listen subscribes to all that a scheduler hears, and learns who is there.
+func (l *leader) listen() (stop func(), err error) {
+	var stops []func()
+	keep := func(s *nats.Subscription, failed error) {
+		if err = errors.Join(err, failed); failed == nil {
+			stops = append(stops, func() { _ = s.Unsubscribe() })
+		}
+	}
+	beat := func(w wire.Worker) { l.step(func(m *machine) { m.beat(w) }) }
+	keep(wire.Listen(l.Bus, wire.SubjectBeats, beat))
+	keep(wire.Listen(l.Bus, wire.SubjectWake, l.woken))
+	keep(wire.Serve(l.Bus, wire.SubjectLocate, l.locate))
+	keep(wire.Serve(l.Bus, wire.SubjectSweep, func(struct{}) (struct{}, error) { return struct{}{}, l.sweep() }))
+
+	consumer, failed := l.Bus.JS.CreateOrUpdateConsumer(l.ctx, wire.StreamResults, jetstream.ConsumerConfig{Durable: "scheduler", AckWait: wire.Life / 2})
+	if failed == nil {
+		var results jetstream.ConsumeContext
+		if results, failed = consumer.Consume(l.result, jetstream.PullExpiry(2*wire.Beat)); failed == nil {
+			stops = append(stops, results.Stop)
+		}
+	}
+	workers, unknown := l.Bus.Alive(l.ctx)
+	for _, w := range workers {
+		beat(w)
+	}
+	return func() {
+		for _, stop := range stops {
+			stop()
+		}
+	}, errors.Join(err, failed, unknown)
+}
+
+func (l *leader) woken(id string) {
+	l.step(func(*machine) {
+		if d := l.drivers[id]; d != nil {
+			d.stale.Store(true)
+			d.run.signal()
+		}
+	})
+	l.rescan()
+}
+
+func (l *leader) result(message jetstream.Msg) {
+	var result wire.Result
+	if json.Unmarshal(message.Data(), &result) == nil {
+		l.step(func(m *machine) {
+			if m.result(result) {
+				l.drivers[result.Job].count(result)
+			}
+		})
+	}
+	_ = message.Ack()
+}
+
+func (l *leader) locate(id wire.TaskID) (answer wire.Whereabouts, err error) {
+	l.step(func(m *machine) {
+		if r := m.find(id.Job); r != nil && id.Stage >= 0 && id.Stage < len(r.stages) {
+			answer = m.holders(r.stages[id.Stage])
+		}
+	})
+	return answer, nil
+}
+
+// scan starts a driver for each job that needs one.
+func (l *leader) scan(drivers *sync.WaitGroup) {
+	ids, err := []string{l.Only}, error(nil)
+	if l.Only == "" {
+		ids, err = l.Books.Open.IDs(l.ctx)
+		drivers.Go(func() { l.warn("sweeping", l.sweep()) })
+	}
+	l.warn("listing jobs", err)
+	slices.Sort(ids)
+	for _, id := range ids {
+		l.mu.Lock()
+		skip := l.drivers[id] != nil || len(l.drivers) >= maxActive
+		l.mu.Unlock()
+		if skip {
+			continue
+		}
+		r, _, err := l.Books.Open.Get(l.ctx, id)
+		waits := r.State == job.Interrupted || r.State == job.Computed
+		if err != nil || waits && time.Since(r.Updated) < job.Expiry {
+			continue
+		}
+		d := &driver{leader: l, record: r, run: newRun(id, 0)}
+		l.step(func(*machine) { l.drivers[id] = d })
+		drivers.Go(func() {
+			err := d.drive()
+			if l.warn("driving job "+id, err); err != nil {
+				wire.Sleep(l.ctx, wire.Beat) // then the next driver takes it from its record
+			}
+			l.step(func(*machine) { delete(l.drivers, id) })
+			l.rescan()
+		})
+	}
+}
+
+func (l *leader) warn(doing string, err error) {
+	if err != nil && l.ctx.Err() == nil {
+		l.Log.Warn(doing+" failed", "error", err)
+	}
+}
+
+// order gives workers an order, all at once, and calls then with each one's answer. It gives up on a worker that leaves.
+func (l *leader) order(workers []*worker, o wire.Order, limit time.Duration, then func(*worker, wire.Answer, error)) {
+	var all sync.WaitGroup
+	l.mu.Lock()
+	for _, w := range workers {
+		id := w.ID
+		all.Go(func() {
+			ctx, cancel := context.WithTimeout(l.ctx, limit)
+			defer cancel()
+			go func() {
+				select {
+				case <-w.left:
+					cancel()
+				case <-ctx.Done():
+				}
+			}()
+			answer, err := l.Bus.Order(ctx, id, o)
+			l.step(func(*machine) { then(w, answer, err) })
+		})
+	}
+	l.mu.Unlock()
+	all.Wait()
+}
+
+// orderAll gives every worker an order that it will make up for by itself if it misses it.
+func (l *leader) orderAll(o wire.Order) {
+	var workers []*worker
+	l.step(func(m *machine) { workers = slices.Collect(maps.Values(m.workers)) })
+	l.order(workers, o, time.Minute, func(_ *worker, _ wire.Answer, err error) { l.warn(string(o.Verb), err) })
+}
+
+// sweep deletes the versions that nothing refers to, and brings the durable copy of the catalog up to date.
+func (l *leader) sweep() error {
+	l.sweeping.Lock()
+	defer l.sweeping.Unlock()
+	var changed func(name string) error
+	if l.Durable != nil {
+		changed = func(name string) error { return l.Durable.Mirror(l.ctx, l.Books.Catalog, name) }
+	}
+	return l.Books.Sweep(l.ctx, func(version string) error {
+		if l.orderAll(wire.Order{Verb: wire.Drop, Version: version}); l.Durable != nil {
+			return l.Durable.Drop(l.ctx, version)
+		}
+		return nil
+	}, changed)
+}

@@ -1,0 +1,162 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strconv"
+	"sync"
+
+	"outcore/chunk"
+	"outcore/internal/host"
+	"outcore/internal/paged"
+	"outcore/internal/strided"
+)
+
+// BlockRoom returns the size of a buffer that EncodeBlock can use for a block of some bytes of elements.
+func BlockRoom(elementBytes int64) int64 {
+	return elementBytes + chunk.BlockOverhead + paged.TrailerBytes(elementBytes+chunk.BlockOverhead)
+}
+
+// EncodeBlock returns block n as it is stored, at the start of buf: an Arrow stream, and checksums after its end.
+func EncodeBlock(buf []byte, d chunk.DType, n int64, elements strided.Array) ([]byte, error) {
+	body, length, err := chunk.FrameBlock(buf, d, elements.Shape())
+	if err != nil {
+		return nil, err
+	}
+	strided.Copy(strided.Dense(buf[body:], d.Size(), elements.Shape()), elements)
+	return paged.AppendTrailer(buf[:length], buf[:length], body, n), nil
+}
+
+// idleShards is how many badger folders stay open for reading while nothing reads them.
+const idleShards = 16
+
+// Blocks is the blocks on this machine's disk, with a folder for each version. It is safe for concurrent use. Any
+// number of processes may read a sealed version.
+type Blocks struct {
+	folder string
+	mu     sync.Mutex
+	open   map[shardKey]*shard
+	clock  int64
+}
+
+type shardKey struct {
+	version string
+	number  int64
+	writes  bool
+}
+
+// OpenBlocks returns the blocks under a folder.
+func OpenBlocks(folder string) *Blocks { return &Blocks{folder: folder, open: map[shardKey]*shard{}} }
+
+// Folder returns the folder of a version.
+func (b *Blocks) Folder(version string) string { return filepath.Join(b.folder, version) }
+
+// Versions lists the versions that have a folder.
+func (b *Blocks) Versions() ([]string, error) { return host.List(b.folder) }
+
+// use calls do with an open shard, which stays open meanwhile.
+func (b *Blocks) use(m *Manifest, number int64, writes bool, do func(*shard) error) error {
+	key := shardKey{m.Version, number, writes}
+	for {
+		b.mu.Lock()
+		s := b.open[key]
+		if s == nil {
+			b.closeIdle()
+			s = &shard{folder: filepath.Join(b.Folder(m.Version), strconv.FormatInt(number, 10))}
+			b.open[key] = s
+		}
+		b.clock++
+		s.used = b.clock
+		b.mu.Unlock()
+		if ran, err := s.use(m, writes, do); ran {
+			return err
+		}
+	}
+}
+
+// closeIdle closes the shard read longest ago, if too many are open.
+func (b *Blocks) closeIdle() {
+	var oldest *shardKey
+	for key, s := range b.open {
+		if !key.writes && (oldest == nil || s.used < b.open[*oldest].used) {
+			oldest = &key
+		}
+	}
+	if oldest != nil && len(b.open) >= idleShards {
+		go b.open[*oldest].close() //nolint:errcheck // nothing was written
+		delete(b.open, *oldest)
+	}
+}
+
+// Put writes an encoded block. It can be read once its version is sealed.
+func (b *Blocks) Put(m *Manifest, n int64, block []byte) error {
+	return b.use(m, m.TileOf(n)%m.Shards, true, func(s *shard) error { return s.put(n, block) })
+}
+
+// Recover opens what an earlier process wrote of a version and did not seal, so that Seal covers it.
+func (b *Blocks) Recover(m *Manifest, tile int64) error {
+	if _, err := os.Stat(filepath.Join(b.Folder(m.Version), strconv.FormatInt(tile%m.Shards, 10))); err != nil {
+		return err
+	}
+	return b.use(m, tile%m.Shards, true, func(*shard) error { return nil })
+}
+
+// Read calls do with a reader of a block's elements, which checks what it reads.
+func (b *Blocks) Read(m *Manifest, n int64, do func(*paged.Reader) error) error {
+	err := b.use(m, m.TileOf(n)%m.Shards, false, func(s *shard) error {
+		return s.get(n, func(value io.ReaderAt, size int64) error {
+			reader, err := paged.Open(value, size, n)
+			if err != nil {
+				return err
+			}
+			return do(reader)
+		})
+	})
+	if err != nil {
+		return fmt.Errorf("block %d: %w", n, err)
+	}
+	return nil
+}
+
+// closeWhere closes shards together, and reports whether any was being written.
+func (b *Blocks) closeWhere(match func(shardKey) bool) (wrote bool, err error) {
+	b.mu.Lock()
+	closed := make(chan error)
+	count := 0
+	for key, s := range b.open {
+		if match(key) {
+			go func() { closed <- s.close() }()
+			wrote, count = wrote || key.writes, count+1
+			delete(b.open, key)
+		}
+	}
+	b.mu.Unlock()
+	for range count {
+		err = errors.Join(err, <-closed)
+	}
+	return wrote, err
+}
+
+// Seal makes what has been put of a version durable and readable.
+func (b *Blocks) Seal(version string) error {
+	wrote, err := b.closeWhere(func(key shardKey) bool { return key.version == version && key.writes })
+	if err != nil || !wrote {
+		return err
+	}
+	return host.SyncTree(b.Folder(version))
+}
+
+// Drop deletes a version, which gives its disk space back at once.
+func (b *Blocks) Drop(version string) error {
+	_, _ = b.closeWhere(func(key shardKey) bool { return key.version == version })
+	return os.RemoveAll(b.Folder(version))
+}
+
+// Close closes all that is open.
+func (b *Blocks) Close() error {
+	_, err := b.closeWhere(func(shardKey) bool { return true })
+	return err
+}
