@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"math/big"
 	"slices"
 	"strings"
 
@@ -108,7 +109,12 @@ func (s *scope) call(e *lang.Expr) any {
 	switch target := target.(type) {
 	case method:
 		return here.invoke(target, positional, named)
-	case chunk.DType: // np.float32(1)
+	case chunk.DType: // int(2.5), np.float32(1)
+		if plain := callee.Kind == lang.Name && len(positional) == 1 && len(named) == 0; plain && callee.Text == "int" {
+			return positional[0].truncated(target)
+		} else if plain && callee.Text == "float" {
+			return positional[0].float()
+		}
 		return here.invoke(method{functions["array"], nil}, append(positional, here.of(target)), named)
 	}
 	here.fail("%s cannot be called", here.of(target).describe())
@@ -149,4 +155,25 @@ func (v value) invoke(f method, positional []value, named map[string]value) any 
 		}
 	}
 	return f.do(c)
+}
+
+// use calls a function that returns a tensor, as a step of another. An argument is a value, the data of one, or an
+// integer.
+func (v value) use(name string, args ...any) *graph.Node {
+	positional := make([]value, len(args))
+	for i, arg := range args {
+		switch arg := arg.(type) {
+		case value:
+			positional[i] = arg
+		case int:
+			positional[i] = v.of(big.NewInt(int64(arg)))
+		case int64:
+			positional[i] = v.of(big.NewInt(arg))
+		case chunk.Shape:
+			positional[i] = v.of(v.ofShape(arg))
+		default:
+			positional[i] = v.of(arg)
+		}
+	}
+	return v.invoke(method{functions[name], nil}, positional, nil).(*graph.Node)
 }

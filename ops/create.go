@@ -16,17 +16,32 @@ func init() {
 		return full(c, c.arg("fill_value"), c.arg("fill_value").tensor().DType)
 	})
 	define("array asarray", "x|object|a dtype?", func(c *call) any {
-		if x, ok := c.arg("x").data.(*graph.Node); ok && c.arg("dtype").dtype(x.DType) == x.DType {
-			return x
+		if x := c.arg("x"); x.holdsTensor(chunk.MaxRank) || c.arg("dtype").isNone() {
+			return c.cast(x.tensor(), c.arg("dtype").dtype(x.tensor().DType))
 		}
 		return c.arg("x").spell(c.arg("dtype").dtype(0))
 	})
+	for name, fill := range map[string]bool{"zeros_like": false, "ones_like": true} {
+		define(name, "x|a dtype? * shape?", func(c *call) any { return fullLike(c, c.of(fill)) })
+	}
+	define("full_like", "x|a fill_value dtype? * shape?", func(c *call) any { return fullLike(c, c.arg("fill_value")) })
 	define("arange", "start? stop? step? dtype?", arange)
 }
 
 func full(c *call, fill value, otherwise chunk.DType) *graph.Node {
 	d := c.arg("dtype").dtype(otherwise)
+	if _, several := fill.items(); several || fill.isTensor() {
+		return c.use("broadcast_to", c.cast(fill.tensor(), d), c.arg("shape"))
+	}
 	return c.b.Constant(d, c.arg("shape").shape(d), fill.element(d))
+}
+
+func fullLike(c *call, fill value) *graph.Node {
+	x := c.arg("x").tensor()
+	if c.arg("shape").isNone() {
+		c.arguments["shape"] = c.of(c.ofShape(x.Shape))
+	}
+	return full(c, fill, x.DType)
 }
 
 func arange(c *call) any {

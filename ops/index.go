@@ -16,7 +16,7 @@ func index(of, key value) any {
 		if !several {
 			keys = tuple{key}
 		}
-		return indexTensor(key, x, keys)
+		return indexAny(key, x, keys)
 	}
 	items, ok := of.items()
 	if !ok {
@@ -112,7 +112,7 @@ func indexTensor(v value, x *graph.Node, keys tuple) *graph.Node {
 		case *big.Int:
 			origin[axis] = key.position(x.Shape[axis])
 		default:
-			key.fail("an index must be an integer, a slice, ... or None, not %s", key.describe())
+			key.fail("an index must be an integer, a slice, ..., None, or a tensor or list of integers or booleans, not %s", key.describe())
 		}
 		axis++
 	}

@@ -124,7 +124,16 @@ func (v value) tensor() *graph.Node {
 	if x, ok := v.data.(*graph.Node); ok {
 		return x
 	}
+	if items, _ := v.items(); slices.ContainsFunc(items, func(item value) bool { return item.holdsTensor(chunk.MaxRank) }) {
+		return v.use("stack", v)
+	}
 	return v.spell(0)
+}
+
+// holdsTensor reports whether the value is a tensor, or its first item holds one, down to some depth.
+func (v value) holdsTensor(depth int) bool {
+	items, _ := v.items()
+	return v.isTensor() || depth > 0 && len(items) > 0 && items[0].holdsTensor(depth-1)
 }
 
 // spell makes a tensor of a number or of nested sequences. With a type of 0, it takes the one that holds them all.

@@ -6,6 +6,8 @@ import (
 	"math/big"
 	"math/cmplx"
 	"slices"
+
+	"outcore/internal/elementwise"
 )
 
 // maxBits bounds the integers that a program computes. The largest float has 1024 bits.
@@ -14,7 +16,7 @@ const maxBits = 4096
 // operate applies an operator at the place of v. Without a tensor among the operands it follows Python.
 func operate(v value, op string, operands []value) any {
 	if slices.ContainsFunc(operands, value.isTensor) {
-		v.fail("the operator %s is not supported on tensors", op)
+		return operateTensors(v, op, operands)
 	}
 	if len(operands) == 1 {
 		return operateUnary(op, operands[0])
@@ -148,12 +150,8 @@ func operateFloats(v value, op string, a, b float64) any {
 	case "/":
 		return a / b
 	case "//", "%":
-		remainder := math.Mod(a, b)
-		quotient := math.Round((a - remainder) / b)
-		if remainder != 0 && (remainder < 0) != (b < 0) {
-			quotient, remainder = quotient-1, remainder+b
-		}
-		return map[string]float64{"//": quotient, "%": math.Copysign(remainder, b)}[op]
+		quotient, remainder := elementwise.DivMod(a, b)
+		return map[string]float64{"//": quotient, "%": remainder}[op]
 	case "**":
 		if a < 0 && b != math.Trunc(b) {
 			return cmplx.Pow(complex(a, 0), complex(b, 0))
@@ -167,10 +165,8 @@ func operateComplex(v value, op string, a, b complex128) any {
 	if b == 0 && op == "/" {
 		v.fail("division by zero")
 	}
-	if op == "**" && b == 2 {
-		return a * a
-	} else if op == "**" {
-		return cmplx.Pow(a, b)
+	if op == "**" {
+		return elementwise.ComplexPower(a, b)
 	}
 	return map[string]any{"+": a + b, "-": a - b, "*": a * b, "/": a / b, "==": a == b, "!=": a != b}[op]
 }

@@ -129,13 +129,18 @@ func (s *scope) name(v value, name string) any {
 
 func keys[V any](m map[string]V) []string { return slices.Collect(maps.Keys(m)) }
 
-// properties are the attributes of a tensor that are not methods.
-var properties = map[string]func(x value) any{
-	"shape": func(x value) any { return x.ofShape(x.tensor().Shape) },
-	"size":  func(x value) any { return big.NewInt(x.tensor().Shape.Size()) },
-	"ndim":  func(x value) any { return big.NewInt(int64(x.tensor().Rank())) },
-	"dtype": func(x value) any { return x.tensor().DType },
-}
+// properties are the attributes of a tensor that describe it, and derived those that are functions of it.
+var (
+	properties = map[string]func(x value) any{
+		"shape":    func(x value) any { return x.ofShape(x.tensor().Shape) },
+		"size":     func(x value) any { return big.NewInt(x.tensor().Shape.Size()) },
+		"ndim":     func(x value) any { return big.NewInt(int64(x.tensor().Rank())) },
+		"dtype":    func(x value) any { return x.tensor().DType },
+		"itemsize": func(x value) any { return big.NewInt(x.tensor().Size()) },
+		"nbytes":   func(x value) any { return big.NewInt(x.tensor().Bytes()) },
+	}
+	derived = map[string]string{"T": "transpose", "real": "real", "imag": "imag"}
+)
 
 func attribute(v, of value, name string) any {
 	switch data := of.data.(type) {
@@ -150,6 +155,8 @@ func attribute(v, of value, name string) any {
 	case *graph.Node:
 		if property := properties[name]; property != nil {
 			return property(of)
+		} else if derived[name] != "" {
+			return v.use(derived[name], of)
 		}
 		if f := functions[name]; f != nil && f.isMethod {
 			return method{f, &of}

@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"math/big"
@@ -9,6 +10,7 @@ import (
 	"strings"
 
 	"outcore/chunk"
+	"outcore/internal/elementwise"
 	"outcore/internal/graph"
 	"outcore/internal/lang"
 	"outcore/internal/pretty"
@@ -136,9 +138,20 @@ func (v value) items() ([]value, bool) {
 	return items, ok
 }
 
-// known returns the numbers that a tensor was spelled with, or else the value itself.
+// known returns the numbers that a tensor was spelled with, or the number in a tensor of rank 0, or else the value
+// itself. Such a number is computed before the plan goes on.
 func (v value) known() value {
-	if x, ok := v.data.(*graph.Node); ok && v.s.spelled[x].data != nil {
+	x, ok := v.data.(*graph.Node)
+	if ok && x.Rank() == 0 && v.s.spelled[x].data == nil && x.DType.Kind() != chunk.Complex {
+		wide := map[chunk.Kind]chunk.DType{chunk.Unsigned: chunk.Uint64, chunk.Float: chunk.Float64}[x.DType.Kind()]
+		bits, err := v.s.b.Fact(elementwise.Cast(v.s.b, x, cmp.Or(wide, chunk.Int64)))
+		v.check(err)
+		v.s.spelled[x] = v.of(map[chunk.Kind]any{
+			chunk.Boolean: bits != 0, chunk.Signed: big.NewInt(bits), chunk.Unsigned: new(big.Int).SetUint64(uint64(bits)),
+			chunk.Float: math.Float64frombits(uint64(bits)),
+		}[x.DType.Kind()])
+	}
+	if ok && v.s.spelled[x].data != nil {
 		return v.of(v.s.spelled[x].data)
 	}
 	return v
@@ -247,6 +260,21 @@ func (v value) axis(rank int) int {
 		v.fail("axis %d is out of bounds for a tensor of rank %d", axis, rank)
 	}
 	return (int(axis) + rank) % rank
+}
+
+// axes returns one axis or several, none twice. None is all of them.
+func (v value) axes(rank int) (axes []int) {
+	for axis := 0; v.isNone() && axis < rank; axis++ {
+		axes = append(axes, axis)
+	}
+	for i := 0; !v.isNone() && i < len(v.each()); i++ {
+		axis := v.each()[i].axis(rank)
+		if slices.Contains(axes, axis) {
+			v.fail("axis %d is given twice", axis)
+		}
+		axes = append(axes, axis)
+	}
+	return axes
 }
 
 // shape returns one length or several as the shape of a tensor of some type.

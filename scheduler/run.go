@@ -184,7 +184,8 @@ func (r *run) next(w *worker, now time.Time) (int64, bool) {
 	for {
 		var task int64
 		if i := slices.IndexFunc(r.retries, func(t retry) bool { return !t.due.After(now) }); i >= 0 {
-			task, r.retries = r.retries[i].task, slices.Delete(r.retries, i, i+1)
+			task = r.retries[i].task
+			r.retries = slices.Delete(r.retries, i, i+1)
 		} else if q.count > 0 || r.queued > 0 && len(w.running) < w.Slots && r.steal(q) {
 			task = q.pop()
 			r.queued--

@@ -103,7 +103,8 @@ func (a *app) request(flags programFlags, args []string) (r client.Request, err 
 		}
 		r.Outputs = append(r.Outputs, d)
 	}
-	return r, fault.Refuse(errors.Join(err, a.parseChunk(&r)))
+	err = errors.Join(err, a.parseChunk(&r))
+	return r, fault.Refuse(err)
 }
 
 func (a *app) parseChunk(r *client.Request) (err error) {

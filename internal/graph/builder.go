@@ -112,15 +112,18 @@ func (b *Builder) Run(shape chunk.Shape, order []int, d chunk.DType) chunk.Shape
 
 // Cheap returns x, spilled if it is heavy: a node that may be read many times, in any boxes, under a heavy one.
 func (b *Builder) Cheap(x *Node) *Node {
-	if x.Heavy {
-		return b.Spill(x)
+	if !x.Heavy {
+		return x
 	}
-	return x
+	if view, ok := x.Op.(Rebaser); ok && x.Shape.Size() > x.Inputs[0].Shape.Size()/2 { // other views of it then share the spill
+		return view.Over(b, x, b.Cheap(x.Inputs[0]))
+	}
+	return b.Spill(x)
 }
 
 // Bufferable returns x, spilled if it is heavy and its grain is too large for a node that buffers it.
 func (b *Builder) Bufferable(x *Node) *Node {
-	if x.Grain.Size()*x.Size() > b.Light()/8 {
+	if x.Grain.Size()*x.Size() > b.Light()/4 {
 		return b.Cheap(x)
 	}
 	return x
@@ -164,6 +167,9 @@ func (b *Builder) Align(x *Node, want chunk.Shape, limit int64) *Node {
 // where each element is much work.
 func (b *Builder) tile(x *Node, grain chunk.Shape, order []int, target int64) chunk.Shape {
 	shape, cell := slices.Clone(x.Shape), slices.Clone(grain)
+	if x.Heavy { // more grains, so that less is repeated at the edges
+		target = max(target, min(4*grain.Size()*x.Size(), 4*tileBytes))
+	}
 	for i, axis := range order {
 		shape[i], cell[i] = x.Shape[axis], grain[axis]
 	}

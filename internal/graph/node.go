@@ -25,6 +25,8 @@ type Node struct {
 	Heavy bool
 	// Buffered says that the node holds buffers from Task.Buffer while it reads its inputs.
 	Buffered bool
+	// Fuses says that the node is a Guesser only because it shares reads, and that its Needs are exact.
+	Fuses bool
 
 	depth int // buffered nodes on the longest path down, this one included
 	paths int // leaves that a read reaches, counted with repeats
@@ -45,6 +47,12 @@ type Need func(*Node, chunk.Region)
 type Guesser interface {
 	// Guess names regions of about the size and place of those that a read of r touches.
 	Guess(n *Node, r chunk.Region, need Need)
+}
+
+// Rebaser is an Op that only rearranges its one input.
+type Rebaser interface {
+	// Over returns the same view as n of another input of the same shape.
+	Over(b *Builder, n, input *Node) *Node
 }
 
 // Leaf is embedded by an Op that has no inputs.
@@ -90,7 +98,13 @@ func (c constant) Read(_ *Task, _ *Node, _ chunk.Region, dst strided.Array) erro
 
 // Constant returns a tensor whose every element has the given bytes.
 func (b *Builder) Constant(d chunk.DType, shape chunk.Shape, element []byte) *Node {
-	return b.Add(Node{Name: "full", DType: d, Shape: shape, Op: constant{element: element}})
+	type key struct {
+		dtype          chunk.DType
+		shape, element string
+	}
+	return b.Once(key{d, shape.String(), string(element)}, func() *Node {
+		return b.Add(Node{DType: d, Shape: shape, Op: constant{element: element}})
+	})
 }
 
 // literal is a tensor that the plan holds.

@@ -1,7 +1,7 @@
 package graph
 
 import (
-	"fmt"
+	"errors"
 	"slices"
 
 	"outcore/chunk"
@@ -13,6 +13,8 @@ type Part struct {
 	Piece    int64
 	From, To strided.Array
 }
+
+var errUnplanned = errors.New("internal error: a tile that is not in the plan was read")
 
 // partBatch is how many parts go to an IO at once.
 const partBatch = 1024
@@ -55,7 +57,7 @@ func (b *Batch) Add(r chunk.Region, dst strided.Array) error {
 	for o := range b.stage.Grid.Overlaps(r) {
 		task, planned := b.stage.task(o.Cell)
 		if !planned {
-			return fmt.Errorf("internal error: tile %d of stage %d is not in the plan", o.Cell, b.stage.ID)
+			return errUnplanned
 		}
 		from := strided.Ordered(nil, dst.Size, o.Shape, b.stage.order).Box(o.InCell)
 		if b.parts = append(b.parts, Part{task, from, dst.Box(o.InRegion)}); len(b.parts) == partBatch {

@@ -55,6 +55,8 @@ type Task struct {
 	Work, Light Arena
 	ctx         context.Context
 	memo        map[any]any
+	windows     []window
+	registers   []byte
 }
 
 // Run computes a task's tile in memory, which holds the plan's budget, and returns it.
@@ -72,6 +74,10 @@ func (t *Task) Read(n *Node, r chunk.Region, dst strided.Array) error {
 	if err := t.ctx.Err(); err != nil || dst.Len() == 0 {
 		return err
 	}
+	if elements, ok := t.Borrow(n, r); ok {
+		strided.Copy(dst, elements)
+		return nil
+	}
 	return n.Op.Read(t, n, r, dst)
 }
 
@@ -84,6 +90,22 @@ func (t *Task) ReadDense(n *Node, r chunk.Region, buf []byte) (strided.Array, er
 // Buffer reads a region of a node into the Light arena.
 func (t *Task) Buffer(n *Node, r chunk.Region) (strided.Array, error) {
 	return t.ReadDense(n, r, t.Light.Take(r.Shape().Size()*n.Size()))
+}
+
+// Registers returns small buffers of count elements each, of some sizes, which last until it is called again.
+func (t *Task) Registers(sizes []int64, count int64) [][]byte {
+	var total int64
+	for _, size := range sizes {
+		total += size*count + Align
+	}
+	if total > int64(len(t.registers)) {
+		t.registers = make([]byte, total)
+	}
+	arena, registers := Arena{buf: t.registers}, make([][]byte, len(sizes))
+	for i, size := range sizes {
+		registers[i] = arena.Take(size * count)
+	}
+	return registers
 }
 
 // Remember returns what load returned for an equal key in this task. It is for small tables.
@@ -102,9 +124,12 @@ func Remember[T any](t *Task, key any, load func() (T, error)) (T, error) {
 const cacheBytes = 512 << 10
 
 // Room returns how many elements a buffered node may work on at a time, if each takes bytes in all its buffers.
-func (t *Task) Room(n *Node, bytes int64) int64 {
+func (t *Task) Room(n *Node, bytes int64) int64 { return t.RoomFor(n, n.Grain, bytes) }
+
+// RoomFor is Room for a node that works in another grain than its own.
+func (t *Task) RoomFor(n *Node, grain chunk.Shape, bytes int64) int64 {
 	share := t.Light.Free()/int64(max(n.depth, 1)) - Align*int64(len(n.Inputs)+2)
-	return max(min(share/bytes, max(cacheBytes/bytes, 2*n.Grain.Size())), 1)
+	return max(min(share/bytes, max(cacheBytes/bytes, 2*grain.Size())), 1)
 }
 
 // Pieces cuts a read by a buffered node into pieces that fit its room. It yields each piece's region and its part of

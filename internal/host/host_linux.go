@@ -80,3 +80,6 @@ func Mappings(text string) (mappings []Pages) {
 	}
 	return mappings
 }
+
+// DropFromCache takes a file's clean pages out of the page cache.
+func DropFromCache(file *os.File) { _ = unix.Fadvise(int(file.Fd()), 0, 0, unix.FADV_DONTNEED) }

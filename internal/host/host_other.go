@@ -39,3 +39,6 @@ func (Pages) Evict() {}
 
 // Mappings returns none.
 func Mappings(string) []Pages { return nil }
+
+// DropFromCache does nothing.
+func DropFromCache(*os.File) {}

@@ -24,6 +24,19 @@ func allVectors() (narrow []*vectors[int32], wide []*vectors[int64]) {
 	return narrow, wide
 }
 
+// AddWidened adds leading values to sums, as many as a vector kernel can, and returns how many.
+func AddWidened(sums []float64, values []float32) int {
+	n := len(values) &^ 7
+	if n == 0 || !cpu.X86.HasAVX {
+		return 0
+	}
+	addWidenedAVX(&sums[:n][0], &values[0], n)
+	return n
+}
+
+//go:noescape
+func addWidenedAVX(sums *float64, values *float32, n int)
+
 // For each mask of small lanes, the permutation of 32-bit parts that brings them to the front. AVX2 has no compress
 // instruction, so its split kernels look these up.
 var smallFirst32, smallFirst64 = smallFirst(8), smallFirst(4) //nolint:unused // read by the assembly

@@ -14,7 +14,12 @@ import (
 // step applies a random operation to x, and returns its text. It returns no text if it does not apply to x.
 type step func(rng *rand.Rand, x Tensor, axis int) (string, Tensor)
 
-var steps = []step{padStep, padStep, repeatStep, sliceStep, sliceStep, orderStep, orderStep}
+var steps = []step{
+	padStep, padStep, repeatStep, sliceStep, sliceStep, orderStep, orderStep, orderStep,
+	transposeStep, reshapeStep, gatherStep, gatherStep,
+	onIntegers(reduceStep), onIntegers(reduceStep), onIntegers(cumsumStep), onIntegers(centreStep), onIntegers(stencilStep),
+	onIntegers(stencilStep), onIntegers(padGradStep), onIntegers(matmulStep),
+}
 
 // NewCase returns a random program on an input of at most about size elements.
 func NewCase(rng *rand.Rand, size int64) Case {
@@ -28,7 +33,8 @@ func NewCase(rng *rand.Rand, size int64) Case {
 		shape[axis] = int64(math.Pow(left, share))
 		left /= float64(shape[axis])
 	}
-	c := Case{Input: Random(rng, chunk.Bool+chunk.DType(rng.IntN(int(chunk.Complex128))), shape)}
+	d := []chunk.DType{chunk.Int64, chunk.Bool + chunk.DType(rng.IntN(int(chunk.Complex128)))}[rng.IntN(2)]
+	c := Case{Input: Random(rng, d, shape)}
 	c.Want = c.Input
 	for count := 1 + rng.IntN(4); count > 0 && c.Want.Shape.Size() <= 2*size && len(c.Want.Shape) > 0; {
 		if text, next := steps[rng.IntN(len(steps))](rng, c.Want, rng.IntN(len(c.Want.Shape))); text != "" {
@@ -54,6 +60,9 @@ func count(n int64) []int64 {
 
 // padSource walks an index back into an axis one bounce at a time.
 func padSource(mode string, i, n int64) int64 {
+	if n > 1 && mode != "edge" { // a whole number of every mode's periods, so that the walk is short
+		i %= 2 * n * (n - 1)
+	}
 	for i < 0 || i >= n {
 		switch {
 		case mode == "edge" || n == 1:

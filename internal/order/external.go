@@ -67,7 +67,7 @@ func (s sorting) external(b *graph.Builder, x *graph.Node) *graph.Node {
 	op.sorting = s
 	shared.Name, shared.DType, shared.Op = s.name, s.result(), op
 	// A bucket at either end of a read is fetched for its neighbour too, so a read should span several.
-	grain := min(8*strided.CeilDiv(laneLength(x), op.buckets), b.Tile()/s.result().Size())
+	grain := min(2*strided.CeilDiv(laneLength(x), op.buckets), b.Tile()/s.result().Size())
 	shared.Grain = extend(strided.Ones(x.Rank()-1), grain)
 	return b.Add(shared)
 }

@@ -135,10 +135,7 @@ func (s *Scratch) Write(stage int, task int64, elements []byte) error {
 	if err != nil {
 		return err
 	}
-	if err = host.Reserve(file, 0, int64(len(elements))); err == nil {
-		_, err = file.Write(elements)
-	}
-	if err == nil {
+	if _, err = file.Write(elements); err == nil {
 		_, err = file.Write(paged.AppendTrailer(nil, elements, 0, task))
 	}
 	if err = errors.Join(err, file.Close()); err != nil {

@@ -87,6 +87,19 @@ func (a Array) Split(axis int, shape ...int64) Array {
 	return a.Replace(axis, Dense(nil, a.Axes[axis].Stride, shape).Axes...)
 }
 
+// Broadcast repeats axes of one element, and adds leading axes, to make a shape.
+func (a Array) Broadcast(shape chunk.Shape) Array {
+	axes := make([]Axis, len(shape))
+	for i, n := range shape {
+		if own := i - len(shape) + len(a.Axes); own >= 0 && a.Axes[own].Len > 1 {
+			axes[i].Stride = a.Axes[own].Stride
+		}
+		axes[i].Len = n
+	}
+	a.Axes = axes
+	return a
+}
+
 // Bytes returns the elements as one slice if they lie side by side in C order.
 func (a Array) Bytes() ([]byte, bool) {
 	size := a.Size

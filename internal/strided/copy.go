@@ -61,11 +61,7 @@ func Copy(dst, src Array) {
 
 // Fill sets every element of dst to one value.
 func Fill(dst Array, element []byte) {
-	src := Array{Data: element, Size: dst.Size, Axes: slices.Clone(dst.Axes)}
-	for i := range src.Axes {
-		src.Axes[i].Stride = 0
-	}
-	Copy(dst, src)
+	Copy(dst, Array{Data: element, Size: dst.Size}.Broadcast(dst.Shape()))
 }
 
 // copyLoops copies a plane at a time. The plane is the inner loop of the destination, and that of the source if it is

@@ -3,6 +3,7 @@ package strided
 import (
 	"iter"
 	"slices"
+	"sort"
 
 	"outcore/chunk"
 )
@@ -82,4 +83,24 @@ func GCD(a, b int64) int64 {
 		a, b = b, a%b
 	}
 	return a
+}
+
+// Crossing is the elements of a span that lie in one part of an axis.
+type Crossing struct {
+	Span chunk.Span // counted from the part's start
+	At   int64      // the first one's place in the whole span
+}
+
+// Crossings yields the parts that hold an element of a span, given where each starts and the last ends.
+func Crossings(starts []int64, s chunk.Span) iter.Seq2[int, Crossing] {
+	return func(yield func(int, Crossing) bool) {
+		for at := int64(0); at < s.Count; {
+			i := sort.Search(len(starts), func(i int) bool { return starts[i] > s.At(at) }) - 1
+			end := s.Below(starts[i+1])
+			if !yield(i, Crossing{chunk.Span{Start: s.At(at) - starts[i], Step: s.Step, Count: end - at}, at}) {
+				return
+			}
+			at = end
+		}
+	}
 }

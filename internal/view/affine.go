@@ -64,8 +64,38 @@ func Affine(b *graph.Builder, name string, x *graph.Node, origin []int64, dims [
 			n.Grain[axis] = strided.CeilDiv(x.Grain[d.From], max(d.Step, -d.Step))
 		}
 	}
+	for axis, d := range a.dims { // windows overlap their neighbours, so many are read together
+		for _, other := range slices.Concat(a.dims[:axis], a.dims[axis+1:]) {
+			if other.From == d.From && other.Step == d.Step && d.Step != 0 && other.Len > 1 {
+				n.Grain[axis] = max(n.Grain[axis], min(other.Len, 128)*16)
+			}
+		}
+	}
 	n.Inputs = []*graph.Node{x}
 	return b.Add(n)
+}
+
+func (a affine) Over(b *graph.Builder, n, input *graph.Node) *graph.Node {
+	return Affine(b, n.Name, input, a.origin, a.dims)
+}
+
+func (a affine) Borrow(t *graph.Task, n *graph.Node, r chunk.Region) (strided.Array, bool) {
+	hull := a.hull(r)
+	src, ok := t.Borrow(n.Inputs[0], hull)
+	if !ok {
+		return src, false
+	}
+	elements := src
+	elements.Axes = make([]strided.Axis, len(r))
+	for axis, d := range a.dims {
+		if elements.Axes[axis].Len = r[axis].Count; d.Step != 0 && r[axis].Count > 1 {
+			stride := d.Step * r[axis].Step / hull[d.From].Step * src.Axes[d.From].Stride
+			if elements.Axes[axis].Stride = stride; d.Step < 0 {
+				elements.Offset -= (r[axis].Count - 1) * stride
+			}
+		}
+	}
+	return elements, true
 }
 
 // compose returns the view of a's input that outer is of a.
@@ -164,9 +194,11 @@ func (g reading) hull() chunk.Region {
 	return hull
 }
 
-func (a affine) Needs(n *graph.Node, r chunk.Region, need graph.Need) {
-	need(n.Inputs[0], a.reading(r, strided.Dense(nil, 0, r.Shape())).hull())
+func (a affine) hull(r chunk.Region) chunk.Region {
+	return a.reading(r, strided.Dense(nil, 0, r.Shape())).hull()
 }
+
+func (a affine) Needs(n *graph.Node, r chunk.Region, need graph.Need) { need(n.Inputs[0], a.hull(r)) }
 
 func (a affine) Read(t *graph.Task, n *graph.Node, r chunk.Region, dst strided.Array) error {
 	if err := a.reading(r, dst).joined().read(t, n); err != nil {

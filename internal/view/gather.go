@@ -38,13 +38,18 @@ func gatherWindow(t *graph.Task, x *graph.Node, window chunk.Region, axis int, i
 	}
 	defer t.Light.Release(t.Light.Mark())
 	src, err := t.Buffer(x, window)
-	if err != nil {
-		return err
+	if err == nil {
+		pickRows(t, dst, src, axis, indices, window[axis].Start)
 	}
-	return graph.Produce(&t.Light, dst, func(elements []byte) error {
+	return err
+}
+
+// pickRows copies the elements of a dense array at some indices along an axis, which count from base.
+func pickRows(t *graph.Task, dst, src strided.Array, axis int, indices []int64, base int64) {
+	_ = graph.Produce(&t.Light, dst, func(elements []byte) error {
 		row := src.Axes[axis].Stride
-		for i := range window[:axis].Shape().Size() {
-			strided.Take(elements[i*int64(len(indices))*row:], src.Data[i*window[axis].Count*row:], row, indices, indices[0])
+		for i := range src.Shape()[:axis].Size() {
+			strided.Take(elements[i*int64(len(indices))*row:], src.Data[i*src.Axes[axis].Len*row:], row, indices, base)
 		}
 		return nil
 	})

@@ -107,6 +107,17 @@ func (p pad) runs(s chunk.Span) iter.Seq[run] {
 	}
 }
 
+// Copies calls do for each run of copies in the padding of an axis of some length: the count elements from at on are
+// the input's from start on, by a step of 1, -1 or 0. The input itself is among them.
+func (p Padding) Copies(length int64, do func(at, count, start, step int64)) {
+	op := pad{p, length}
+	for r := range op.runs(chunk.Range(0, p.Before+length+p.After)) {
+		if op.inside(r) {
+			do(r.at, r.count, r.start, r.step)
+		}
+	}
+}
+
 // source returns the input's elements in a run, in rising order.
 func (r run) source() chunk.Span {
 	if r.step == 0 {

@@ -83,6 +83,7 @@ func main() {
 			t.skip()
 		}
 	}
+	addWidened()
 	for index, table := range tables {
 		text.WriteString("\n")
 		for i, value := range table {

@@ -1,0 +1,284 @@
+package main
+
+import (
+	_ "embed"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"outcore/internal/host"
+	"outcore/internal/rig"
+)
+
+//go:embed peers.py
+var peersScript string
+
+// measure is the median time and the highest peak of some runs.
+type measure struct {
+	Seconds float64   `json:"seconds"`
+	All     []float64 `json:"all_seconds"`
+	Peak    int64     `json:"peak_bytes,omitempty"`
+	Read    int64     `json:"bytes_read,omitempty"`
+	Written int64     `json:"bytes_written,omitempty"`
+	Moved   int64     `json:"bytes_moved,omitempty"`
+}
+
+// row is one job's measures, by who ran it: file, store, floor, or a peer.
+type row struct {
+	Job      string              `json:"job"`
+	Program  string              `json:"program"`
+	Measures map[string]*measure `json:"measures"`
+}
+
+func (r row) add(who string, run ran) {
+	if r.Measures[who] == nil {
+		r.Measures[who] = &measure{}
+	}
+	m := r.Measures[who]
+	m.All, m.Peak = append(m.All, run.Seconds), max(m.Peak, run.Peak)
+	sorted := slices.Sorted(slices.Values(m.All))
+	m.Seconds = (sorted[len(sorted)/2] + sorted[(len(sorted)-1)/2]) / 2
+	m.Read, m.Written, m.Moved = run.Summary.Read, run.Summary.Written, run.Summary.Moved
+}
+
+var peers = []string{"numpy", "dask", "duckdb"}
+
+// wanted returns whether a job is to run, and with which peers.
+func (s *settings) wanted(name string) (bool, []string) {
+	var chosen []string
+	for _, entry := range s.jobs {
+		if job, peer, one := strings.Cut(entry, "/"); job == name && one {
+			chosen = append(chosen, peer)
+		} else if job == name {
+			return true, peers
+		}
+	}
+	if len(s.jobs) == 0 {
+		return true, peers
+	}
+	return chosen != nil, chosen
+}
+
+func benchmark(s *settings) error {
+	var workers rig.Cluster
+	if s.workers > 0 {
+		var err error
+		if workers, s.rig, err = s.rig.Cluster(s.workers, "--share", s.rig.Dir); err != nil {
+			return err
+		}
+		defer workers.Kill()
+	}
+	var rows []row
+	var made string
+	for _, j := range benchJobs {
+		run, chosen := s.wanted(j.name)
+		if !run {
+			continue
+		}
+		if j.input != made {
+			if err := s.makeInput(j.input); err != nil {
+				return err
+			}
+			made = j.input
+		}
+		r, err := s.time(j, chosen)
+		if err = errors.Join(err, s.holdToBudget(workers)); err != nil {
+			return fmt.Errorf("%s: %w", j.name, err)
+		}
+		rows = append(rows, r)
+		fmt.Fprint(os.Stderr, table(rows[len(rows)-1:]))
+	}
+	if len(rows) == 0 {
+		return fmt.Errorf("there is no job among %v", s.jobs)
+	}
+	return s.report(rows)
+}
+
+func (s *settings) holdToBudget(workers rig.Cluster) error {
+	for _, w := range workers {
+		if w.Peak() > s.budget {
+			return fmt.Errorf("a worker's peak of %d MiB is above the budget", w.Peak()>>20)
+		}
+	}
+	return nil
+}
+
+// makeInput replaces the input, in all its forms.
+func (s *settings) makeInput(input string) error {
+	s.remove("x.*")
+	_, err := s.submit("run", s.recipe(input), "-o", "x.npy")
+	if err == nil && s.stored {
+		_, err = s.submit("import", "x.npy", "@x")
+	}
+	if err == nil && input == "volume" {
+		_, err = s.submit("run", "x", "x=x.npy", "-o", "x.zarr", "--chunk", "128,128,128")
+	}
+	return err
+}
+
+// remove deletes files, and waits until the disk has dealt with that.
+func (s *settings) remove(pattern string) {
+	paths, _ := filepath.Glob(s.path(pattern))
+	for _, path := range paths {
+		_ = os.RemoveAll(path) // the whole folder goes in the end
+	}
+	unix.Sync()
+}
+
+// time runs a job in turn with its floor and its peers, so that a slow spell of the machine hits them all.
+func (s *settings) time(j benchJob, chosen []string) (row, error) {
+	r := row{j.name, s.program(j), map[string]*measure{}}
+	in, out, flags := "x.npy", "out.npy", []string{}
+	if j.input == "volume" {
+		in, out, flags = "x.zarr", "out.zarr", []string{"--chunk", "128,128,128"}
+	} else if j.chunk {
+		flags = []string{"--chunk", fmt.Sprintf("%d,%d", s.rows(), max(1<<20/s.rows(), 1))}
+	}
+	for run := range s.runs {
+		s.settle(in)
+		done, err := s.submit(append([]string{"run", r.Program, "x=" + in, "-o", out}, flags...)...)
+		if err = errors.Join(err, s.check(j, out, run == 0 && err == nil)); err != nil {
+			return r, err
+		}
+		r.add("file", done)
+		bytes := host.Usage(s.path(out))
+		s.remove("out.*")
+		if j.scans {
+			bytes = 0
+		}
+		if done, err = s.floor(in, bytes); err != nil {
+			return r, err
+		}
+		r.add("floor", done)
+		if s.stored && j.input != "volume" {
+			if done, err = s.timeStored(j, flags, run == 0); err != nil {
+				return r, err
+			}
+			r.add("store", done)
+		}
+		for _, peer := range chosen {
+			if done, able, err := s.peer(peer, j); err != nil {
+				return r, err
+			} else if able {
+				r.add(peer, done)
+			}
+		}
+	}
+	return r, nil
+}
+
+func (s *settings) timeStored(j benchJob, flags []string, check bool) (ran, error) {
+	args := append([]string{"run", s.program(j), "-o", "@out"}, flags...)
+	if j.name == "import" {
+		args = []string{"import", "x.npy", "@out"}
+	}
+	s.settle("store/tensors", "worker*/clusters/*/tensors")
+	done, err := s.submit(args...)
+	if err = errors.Join(err, s.check(j, "@out", check && err == nil), s.rig.Submit("rm", "@out").Err()); err != nil {
+		return done, err
+	}
+	s.remove("out.*")
+	return done, nil
+}
+
+// check checks a result, if asked to.
+func (s *settings) check(j benchJob, result string, asked bool) error {
+	self, err := os.Executable()
+	if !asked || err != nil {
+		return err
+	}
+	if result != "out.npy" {
+		if _, err := s.submit("run", "x", "x="+result, "-o", "out.npy"); err != nil {
+			return err
+		}
+	}
+	return rig.Begin(exec.Command(self, "check", j.name, s.path("x.npy"), s.path("out.npy")))().Err()
+}
+
+// eachFile opens every file that some patterns match or hold.
+func (s *settings) eachFile(do func(*os.File), patterns ...string) {
+	for _, pattern := range patterns {
+		roots, _ := filepath.Glob(s.path(pattern))
+		for _, root := range roots {
+			_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+				if file, failed := os.Open(path); err == nil && failed == nil {
+					defer file.Close()
+					if !entry.IsDir() {
+						do(file)
+					}
+				}
+				return nil
+			})
+		}
+	}
+}
+
+var buffer = make([]byte, 1<<20)
+
+func drain(file *os.File) {
+	_, _ = io.CopyBuffer(struct{ io.Writer }{io.Discard}, struct{ io.Reader }{file}, buffer)
+}
+
+// settle brings inputs into the page cache, or for a cold run takes them out of it.
+func (s *settings) settle(patterns ...string) {
+	if s.cold {
+		s.eachFile(host.DropFromCache, patterns...)
+	} else {
+		s.eachFile(drain, patterns...)
+	}
+}
+
+// floor times reading an input, and then writing and syncing some bytes.
+func (s *settings) floor(input string, bytes int64) (done ran, err error) {
+	defer s.remove("out.*")
+	s.settle(input)
+	started := time.Now()
+	s.eachFile(drain, input)
+	if bytes > 0 {
+		file, err := os.Create(s.path("out.bin"))
+		for ; err == nil && bytes > 0; bytes -= int64(len(buffer)) {
+			_, err = file.Write(buffer)
+		}
+		if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
+			return done, err
+		}
+	}
+	done.Seconds = time.Since(started).Seconds()
+	return done, nil
+}
+
+// peer times a peer, if Python has it and it has the operation.
+func (s *settings) peer(peer string, j benchJob) (done ran, able bool, err error) {
+	const unable = 3
+	if s.python == "" {
+		return done, false, nil
+	}
+	defer s.remove("out.*")
+	python := func(step string) rig.Outcome {
+		return rig.Begin(exec.Command(s.python, "-c", peersScript, step, peer, j.name, s.rig.Dir))()
+	}
+	prepared := python("prepare")
+	if prepared.Status != 0 {
+		if prepared.Status != unable {
+			err = fmt.Errorf("%s: %w", peer, prepared.Err())
+		}
+		return done, false, err
+	}
+	unix.Sync()
+	s.settle(strings.TrimSpace(prepared.Stdout))
+	if done.Outcome = python("run"); done.Status != 0 {
+		return done, false, fmt.Errorf("%s: %w", peer, done.Err())
+	}
+	done.Seconds, err = strconv.ParseFloat(strings.TrimSpace(done.Stdout), 64) // without Python's start and imports
+	return done, true, err
+}

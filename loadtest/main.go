@@ -1,0 +1,126 @@
+// Command loadtest measures outcore on tensors of billions of elements, beside the disk's own speed and beside NumPy,
+// Dask and DuckDB, and checks every result. Run it from a clone: go run ./loadtest --help.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"outcore/internal/cli"
+	"outcore/internal/host"
+	"outcore/internal/rig"
+)
+
+// settings are the flags, and the rig that they set up.
+type settings struct {
+	size                 float64
+	memory, device       string
+	dir, bin, python     string
+	jobs                 []string
+	runs, workers, kills int
+	cold, stored         bool
+	json, chart          string
+
+	rig    rig.Rig
+	budget int64
+}
+
+func main() {
+	var s settings
+	suite := func(use, short string, size float64, memory string, run func(*settings) error) *cobra.Command {
+		return &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(c *cobra.Command, _ []string) error {
+			if !c.Flags().Changed("size") {
+				s.size = size
+			}
+			if !c.Flags().Changed("memory") {
+				s.memory = memory
+			}
+			return s.within(run)
+		}}
+	}
+	root := suite("loadtest", "Time the operations beside the disk and the peers (10^9 elements, 512MiB)", 1e9, "512MiB", benchmark)
+	root.AddCommand(
+		suite("large", "Check every element of a suite at the size of MXNet's large-tensor tests (5e9, 1GiB)", 5e9, "1GiB", large),
+		suite("cluster", "Measure three workers' memory, speed-up and traffic (1e9, 256MiB)", 1e9, "256MiB", cluster),
+		suite("soak", "Kill workers at random under a stream of jobs (2e7, 128MiB)", 2e7, "128MiB", soak),
+		&cobra.Command{Use: "check JOB INPUT OUTPUT", Hidden: true, Args: cobra.ExactArgs(3), RunE: func(_ *cobra.Command, args []string) error {
+			return checkFiles(args[0], args[1], args[2])
+		}},
+	)
+	flags := root.PersistentFlags()
+	flags.Float64Var(&s.size, "size", 0, "elements in an input")
+	flags.StringVar(&s.memory, "memory", "", "the budget of each process")
+	flags.StringVar(&s.device, "device", "auto", "auto, cpu or gpu")
+	flags.StringVar(&s.dir, "dir", os.TempDir(), "a folder on the disk to measure; all that is written there is deleted")
+	flags.StringVar(&s.bin, "bin", "", "a folder with the submit and worker to measure (default: build them)")
+	flags.StringVar(&s.python, "python", "", "a Python with numpy, and perhaps dask, zarr, duckdb and pyarrow, to time as peers")
+	flags.StringSliceVar(&s.jobs, "jobs", nil, "run only these; a name may end in /PEER to time only that peer")
+	flags.IntVar(&s.runs, "runs", 3, "runs of which the median is reported")
+	flags.IntVar(&s.workers, "workers", 0, "run on a cluster of this many workers")
+	flags.IntVar(&s.kills, "kills", 200, "kills in a soak")
+	flags.BoolVar(&s.cold, "cold", false, "drop the input from the page cache before each run")
+	flags.BoolVar(&s.stored, "stored", true, "time store to store as well as file to file")
+	flags.StringVar(&s.json, "json", "", "write the results to this file too")
+	flags.StringVar(&s.chart, "chart", "", "draw the results in this .png or .svg file")
+	os.Exit(cli.Main(root, func(error) {}))
+}
+
+// within runs a suite in a folder of its own.
+func (s *settings) within(run func(*settings) error) (err error) {
+	if s.budget, err = cli.ParseSize("--memory", s.memory); err != nil {
+		return err
+	} else if s.runs < 1 || s.size < 1e5 {
+		return errors.New("--runs must be at least 1, and --size at least 1e5")
+	}
+	dir, err := os.MkdirTemp(s.dir, "loadtest-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	if dir, err = filepath.Abs(dir); err != nil {
+		return err
+	}
+	if disk, err := host.DiskOf(dir); err != nil || float64(disk.Free) < 9*s.size {
+		return errors.Join(fmt.Errorf("%s needs %.0f GB free", s.dir, 9*s.size/1e9), err)
+	}
+	if s.bin == "" {
+		s.bin = filepath.Join(dir, "bin")
+		err = rig.Build(s.bin)
+	}
+	bin, failed := filepath.Abs(s.bin)
+	if err = errors.Join(err, failed); err != nil {
+		return err
+	}
+	s.rig = rig.Rig{Bin: bin, Dir: dir, Env: []string{"OUTCORE_MEMORY=" + strconv.FormatInt(s.budget, 10), "OUTCORE_DEVICE=" + s.device}}
+	return run(s)
+}
+
+func (s *settings) path(name string) string { return filepath.Join(s.rig.Dir, name) }
+
+// ran is what a job reports of itself, and what it took.
+type ran struct {
+	rig.Outcome `json:"-"`
+	Results     []struct{ Text string }
+	Summary     struct {
+		Read    int64 `json:"bytes_read"`
+		Written int64 `json:"bytes_written"`
+		Moved   int64 `json:"bytes_moved"`
+	}
+}
+
+// submit runs a command that reports a job, and holds it to the budget.
+func (s *settings) submit(args ...string) (r ran, err error) {
+	r.Outcome = s.rig.Submit(append([]string{"--json"}, args...)...)
+	if err = r.JSON(&r); err == nil && r.Peak > s.budget {
+		err = fmt.Errorf("its peak of %d MiB is above the budget", r.Peak>>20)
+	}
+	if err != nil {
+		err = fmt.Errorf("submit %q: %w", args, err)
+	}
+	return r, err
+}

@@ -1,0 +1,251 @@
+package ops
+
+import (
+	"math"
+	"math/big"
+	"slices"
+	"strings"
+
+	"outcore/chunk"
+	"outcore/internal/elementwise"
+	"outcore/internal/graph"
+)
+
+var operators = map[string]string{
+	"+": "add", "-": "subtract", "*": "multiply", "/": "divide", "//": "floor_divide", "%": "remainder", "**": "power", "@": "matmul",
+	"&": "bitwise_and", "|": "bitwise_or", "^": "bitwise_xor", "<<": "left_shift", ">>": "right_shift",
+	"==": "equal", "!=": "not_equal", "<": "less", "<=": "less_equal", ">": "greater", ">=": "greater_equal",
+}
+
+func operateTensors(v value, op string, operands []value) *graph.Node {
+	if len(operands) == 1 {
+		return v.use(map[string]string{"+": "positive", "-": "negative", "~": "invert"}[op], operands[0])
+	}
+	return v.use(operators[op], operands[0], operands[1])
+}
+
+func init() {
+	aliases := map[string]string{
+		"divide": "true_divide", "remainder": "mod", "abs": "absolute", "conjugate": "conj", "invert": "bitwise_not", "power": "pow",
+	}
+	for name, arity := range elementwise.Arities() {
+		signature := map[int]string{1: "x", 2: "x1 x2"}[arity]
+		if name == "conjugate" {
+			signature = ".x"
+		}
+		define(name+" "+aliases[name], signature, func(c *call) any {
+			if arity == 1 {
+				return apply(c, name, c.arg("x"))
+			}
+			return apply(c, name, c.arg("x1"), c.arg("x2"))
+		})
+	}
+	for _, name := range []string{"and", "or", "xor"} {
+		define("logical_"+name, "x1 x2", func(c *call) any { return c.use("bitwise_"+name, c.arg("x1").truth(), c.arg("x2").truth()) })
+	}
+	define("logical_not", "x", func(c *call) any { return c.use("invert", c.arg("x").truth()) })
+	define("log10", "x", func(c *call) any { return log10(c) })
+	define("astype", ".x dtype * copy?", func(c *call) any { return c.cast(c.arg("x").tensor(), c.arg("dtype").dtype(chunk.Float64)) })
+	define("where", "condition x y", func(c *call) any {
+		d := commonType(c.arg("x"), c.arg("y"))
+		return c.combine("where", elementwise.Where(d), c.arg("condition").truth(), c.arg("x").as(d), c.arg("y").as(d))
+	})
+	define("clip", ".x|a min|a_min? max|a_max?", clip)
+	define("round around", ".x|a decimals?", round)
+	define("isclose", "a b rtol? atol? equal_nan?", func(c *call) any { return isClose(c) })
+	define("allclose", "a b rtol? atol? equal_nan?", func(c *call) any { return c.use("all", isClose(c)) })
+}
+
+func (v value) cast(x *graph.Node, d chunk.DType) *graph.Node {
+	v.check(x.Shape.Check(d))
+	return elementwise.Cast(v.s.b, x, d)
+}
+
+func (v value) truth() *graph.Node { return v.cast(v.tensor(), chunk.Bool) }
+
+// isWeak reports whether the value is a Python number, which takes the type of the tensors that it meets.
+func (v value) isWeak() bool {
+	switch v.data.(type) {
+	case bool, *big.Int, float64, complex128:
+		return true
+	}
+	return false
+}
+
+// as returns the value as a tensor of a type.
+func (v value) as(d chunk.DType) *graph.Node {
+	if v.isWeak() {
+		return v.s.b.Constant(d, nil, v.element(d))
+	}
+	return v.cast(v.tensor(), d)
+}
+
+// commonType promotes as NumPy 2 does: a Python number changes the type only if it is of a higher family.
+func commonType(args ...value) chunk.DType {
+	d, weak := chunk.Bool, chunk.Bool
+	for _, arg := range args {
+		if !arg.isWeak() {
+			d = promote(d, arg.tensor().DType)
+		} else if rung(arg.naturalType()) > rung(weak) {
+			weak = arg.naturalType()
+		}
+	}
+	switch {
+	case rung(weak) <= rung(d):
+		return d
+	case rung(d) == 2:
+		return promote(d, chunk.Complex64)
+	}
+	return weak
+}
+
+// working returns the type in which a type is computed.
+func working(d chunk.DType) chunk.DType {
+	if d == chunk.Float16 || d == chunk.BFloat16 {
+		return chunk.Float32
+	}
+	return d
+}
+
+// combine applies a kernel to tensors, if their shapes broadcast.
+func (v value) combine(name string, k elementwise.Kernel, args ...*graph.Node) *graph.Node {
+	var shapes []chunk.Shape
+	var texts []string
+	for _, x := range args {
+		shapes, texts = append(shapes, x.Shape), append(texts, x.Shape.String())
+	}
+	shape, ok := elementwise.Broadcast(shapes...)
+	if !ok {
+		v.fail("the shapes %s cannot be broadcast together", strings.Join(texts, " and "))
+	}
+	v.check(shape.Check(k.Result))
+	return elementwise.Map(v.s.b, name, k, args...)
+}
+
+// apply calls an elementwise function in the narrowest type that holds its arguments and that it has a kernel for.
+func apply(c *call, name string, args ...value) *graph.Node {
+	common := commonType(args...)
+	if special := applySpecially(c, name, common, args); special != nil {
+		return special
+	}
+	if name == "divide" && rung(common) < 2 {
+		common = chunk.Float64
+	}
+	for _, d := range append(slices.Clip(byWidth), chunk.Complex128) {
+		k, ok := elementwise.Find(name, working(d))
+		each := name != "divide" && !slices.ContainsFunc(args, func(arg value) bool { return arg.isWeak() || !holds(d, arg.tensor().DType) })
+		if !ok || !holds(d, common) && !each {
+			continue
+		}
+		operands := make([]*graph.Node, len(args))
+		for i, arg := range args {
+			operands[i] = c.cast(arg.as(d), working(d))
+		}
+		if k.Result == working(d) {
+			return c.cast(c.combine(name, k, operands...), d)
+		}
+		return c.combine(name, k, operands...)
+	}
+	c.fail("%s does not support %v", name, common)
+	return nil
+}
+
+// applySpecially handles what NumPy does not leave to promotion, or else returns nil.
+func applySpecially(c *call, name string, common chunk.DType, args []value) *graph.Node {
+	if common == chunk.Bool && slices.Contains([]string{"subtract", "negative", "positive", "sign"}, name) {
+		c.fail("%s does not support bool; use ^ or ~, or astype", name)
+	}
+	if exponent := args[len(args)-1]; name == "power" && exponent.isWeak() && rung(exponent.naturalType()) < 3 {
+		switch x := exponent.float(); {
+		case x < 0 && rung(common) < 2:
+			exponent.check(elementwise.ErrNegativePower)
+		case x == 2:
+			return c.use("square", args[0].as(common))
+		case x == 0.5 && rung(common) == 2:
+			return c.use("sqrt", args[0].as(common))
+		}
+	}
+	for op, function := range operators {
+		if function == name && compared(op, 0, 0) != nil {
+			return compareIntegers(c, op, common, args[0], args[1])
+		}
+	}
+	return nil
+}
+
+// compareIntegers compares exactly the integers that no one type holds, or else returns nil.
+func compareIntegers(c *call, op string, common chunk.DType, a, b value) *graph.Node {
+	if a.isWeak() && b.isWeak() {
+		return c.of(operate(c.value, op, []value{a, b})).tensor()
+	}
+	for i, side := range []value{a, b} {
+		other, sign := []value{b, a}[i], 1-2*i
+		if n, ok := side.data.(*big.Int); ok && isInteger(common) && !fits(n, common) {
+			return c.use("full", other.tensor().Shape, compared(op, sign*n.Sign(), 0))
+		}
+		if !side.isWeak() && !other.isWeak() && side.tensor().DType.Kind() == chunk.Signed && other.tensor().DType == chunk.Uint64 {
+			unsigned := c.use(operators[op], a.as(chunk.Uint64), b.as(chunk.Uint64))
+			return c.use("where", c.use("less", side, 0), compared(op, -sign, 0), unsigned)
+		}
+	}
+	return nil
+}
+
+// log10 divides in the widest type, and is exact for the powers of ten.
+func log10(c *call) *graph.Node {
+	d := c.use("log", c.arg("x")).DType
+	if d.Kind() == chunk.Complex {
+		return c.cast(c.use("divide", c.use("log", c.arg("x").as(chunk.Complex128)), math.Ln10), d)
+	}
+	x := c.arg("x").as(chunk.Float64)
+	near := c.use("divide", c.use("log", x), math.Ln10)
+	whole := c.use("rint", near)
+	return c.cast(c.use("where", c.use("equal", c.use("power", 10.0, whole), x), whole, near), d)
+}
+
+func clip(c *call) any {
+	x := c.arg("x").tensor()
+	for _, bound := range [][2]string{{"min", "maximum"}, {"max", "minimum"}} {
+		limit := c.arg(bound[0])
+		n, whole := limit.data.(*big.Int)
+		beyond := whole && isInteger(x.DType) && !fits(n, x.DType) && (n.Sign() < 0) == (bound[0] == "min")
+		if !limit.isNone() && !beyond {
+			x = c.use(bound[1], x, limit)
+		}
+	}
+	return x
+}
+
+func round(c *call) any {
+	x, decimals := c.arg("x").tensor(), c.or("decimals", false).integer()
+	d := x.DType
+	switch {
+	case isInteger(d) && decimals >= 0:
+		return x
+	case decimals == 0:
+		return c.use("rint", x)
+	}
+	scale, first, second := math.Pow10(int(min(max(decimals, -decimals), 400))), "multiply", "divide"
+	if decimals < 0 {
+		first, second = second, first
+	}
+	return c.cast(c.use(second, c.use("rint", c.use(first, x, scale)), scale), d)
+}
+
+func isClose(c *call) *graph.Node {
+	a, b := c.arg("a"), c.arg("b")
+	if !b.isWeak() {
+		b = b.of(b.as(commonType(b, c.of(1.0))))
+	}
+	size := b.of(c.use("abs", b))
+	if b.isWeak() {
+		b = b.of(map[bool]any{false: real(b.complex()), true: b.complex()}[rung(b.naturalType()) == 3])
+		size = b.of(math.Hypot(real(b.complex()), imag(b.complex())))
+	}
+	margin := operate(c.value, "+", []value{c.or("atol", 1e-8), c.of(operate(c.value, "*", []value{c.or("rtol", 1e-5), size}))})
+	near := c.use("bitwise_and", c.use("less_equal", c.use("abs", c.use("subtract", a, b)), margin), c.use("isfinite", b))
+	if near = c.use("bitwise_or", near, c.use("equal", a, b)); c.arg("equal_nan").flag() {
+		return c.use("bitwise_or", near, c.use("bitwise_and", c.use("isnan", a), c.use("isnan", b)))
+	}
+	return near
+}

@@ -1,0 +1,56 @@
+package ops
+
+import (
+	"slices"
+
+	"outcore/chunk"
+	"outcore/internal/elementwise"
+	"outcore/internal/graph"
+	"outcore/internal/reduce"
+	"outcore/internal/view"
+)
+
+func init() {
+	define("matmul", "x1 x2", func(c *call) any { return matmul(c, c.arg("x1").tensor(), c.arg("x2").tensor()) })
+	define("dot", ".a b", dot)
+}
+
+// checkInner checks that the last axis of x matches the last but one of y, or its only one.
+func checkInner(c *call, x, y *graph.Node) {
+	if x.Rank() == 0 || y.Rank() == 0 || x.Shape[x.Rank()-1] != y.Shape[max(y.Rank()-2, 0)] {
+		c.fail("%s cannot multiply the shapes %v and %v: their inner lengths differ", c.name, x.Shape, y.Shape)
+	}
+}
+
+func matmul(c *call, x, y *graph.Node) *graph.Node {
+	checkInner(c, x, y)
+	switch {
+	case y.Rank() == 1:
+		return c.use("squeeze", matmul(c, x, c.use("expand_dims", y, 1)), -1)
+	case x.Rank() == 1:
+		return c.use("squeeze", matmul(c, c.use("expand_dims", x, 0), y), -2)
+	}
+	batch, ok := elementwise.Broadcast(x.Shape[:x.Rank()-2], y.Shape[:y.Rank()-2])
+	if !ok {
+		c.fail("the leading axes of %v and %v cannot be broadcast together", x.Shape, y.Shape)
+	}
+	d := promote(x.DType, y.DType)
+	wide := []chunk.DType{chunk.Int64, chunk.Int64, chunk.Float64, chunk.Complex128}[rung(d)]
+	operand := func(x *graph.Node) *graph.Node {
+		return c.use("broadcast_to", c.cast(c.b.Cheap(x), wide), slices.Concat(batch, x.Shape[x.Rank()-2:]))
+	}
+	c.check(slices.Concat(batch, chunk.Shape{x.Shape[x.Rank()-2], y.Shape[y.Rank()-1]}).Check(wide))
+	return c.cast(reduce.MatMul(c.b, operand(x), operand(y)), d)
+}
+
+func dot(c *call) any {
+	x, y := c.arg("a").tensor(), c.arg("b").tensor()
+	if x.Rank() == 0 || y.Rank() == 0 {
+		return c.use("multiply", x, y)
+	}
+	checkInner(c, x, y)
+	y = view.MoveAxis(c.b, y, max(y.Rank()-2, 0), 0)
+	rows, columns := x.Shape[:x.Rank()-1], y.Shape[1:]
+	product := matmul(c, view.Reshape(c.b, x, chunk.Shape{rows.Size(), y.Shape[0]}), view.Reshape(c.b, y, chunk.Shape{y.Shape[0], columns.Size()}))
+	return c.use("reshape", product, slices.Concat(rows, columns))
+}
