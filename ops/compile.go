@@ -36,6 +36,8 @@ type Output struct {
 	Blocks     bool
 	Chunk      chunk.Shape
 	ChunkBytes int64
+	// Sketch, if not empty, is the kind of reduction for a picture that is written in place of the result.
+	Sketch string
 }
 
 // Result describes an output, or a part of the reported value.
@@ -92,7 +94,9 @@ func (s *scope) run(statements []lang.Statement) (targets []graph.Target, result
 		}
 		x := v.tensor()
 		target := graph.Target{Node: x, Blocks: output.Blocks, ChunkBytes: output.ChunkBytes}
-		if output.Blocks && len(output.Chunk) == x.Rank() {
+		if output.Sketch != "" {
+			target.Node = sketchOf(v, output.Sketch)
+		} else if output.Blocks && len(output.Chunk) == x.Rank() {
 			target.Chunk = output.Chunk
 		}
 		targets, results = append(targets, target), append(results, Result{Name: output.Name, DType: x.DType, Shape: x.Shape})

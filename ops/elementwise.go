@@ -21,6 +21,9 @@ func operateTensors(v value, op string, operands []value) *graph.Node {
 	if len(operands) == 1 {
 		return v.use(map[string]string{"+": "positive", "-": "negative", "~": "invert"}[op], operands[0])
 	}
+	if n, ok := operands[1].data.(*big.Int); ok && op == "**" && n.Cmp(big.NewInt(2)) == 0 { // for bool, that is another type
+		return v.use("square", operands[0])
+	}
 	return v.use(operators[op], operands[0], operands[1])
 }
 

@@ -21,6 +21,7 @@ type memory struct {
 	budget graph.Budget
 	inputs map[string]naive.Tensor
 	cells  map[string]chunk.Shape // the chunk shapes that inputs claim to have
+	packed bool
 
 	plan          *graph.Plan
 	spills        map[[2]int64][]byte
@@ -46,7 +47,7 @@ func (m *memory) ReadSpill(stage int, parts []graph.Part) error {
 func (m *memory) request(program string, outputs ...ops.Output) ops.Request {
 	request := ops.Request{Program: program, Budget: m.budget, Inputs: map[string]graph.Layout{}, Outputs: outputs}
 	for name, x := range m.inputs {
-		request.Inputs[name] = graph.Layout{DType: x.DType, Shape: x.Shape, Cell: m.cells[name]}
+		request.Inputs[name] = graph.Layout{DType: x.DType, Shape: x.Shape, Cell: m.cells[name], Packed: m.packed}
 	}
 	return request
 }

@@ -25,7 +25,8 @@ func TestRandomProgramsMatchTheNaiveEvaluator(t *testing.T) {
 		c := naive.NewCase(rng, 20000)
 		m := &memory{budget: 16 << 10 << rng.IntN(7), inputs: map[string]naive.Tensor{"x": c.Input}}
 		if rng.IntN(2) == 0 {
-			m.cells = map[string]chunk.Shape{"x": randomCell(rng, c.Input.Shape, 1<<20)}
+			m.cells = map[string]chunk.Shape{"x": randomCell(rng, c.Input.Shape, m.budget.Tile()/c.Input.DType.Size())}
+			m.packed = rng.IntN(2) == 0
 		}
 		output := ops.Output{Blocks: rng.IntN(2) == 0}
 		if rng.IntN(2) == 0 {

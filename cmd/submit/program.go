@@ -71,7 +71,7 @@ func (a *app) programCommands() []*cobra.Command {
 		e := explain(planned)
 		return a.print(e, e.String)
 	}), outputHelp)
-	return []*cobra.Command{run, explain}
+	return []*cobra.Command{run, explain, a.plotCommand()}
 }
 
 // request reads a program, its bindings and its outputs from a command line.

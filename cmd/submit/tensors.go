@@ -11,6 +11,7 @@ import (
 
 	"outcore/internal/client"
 	"outcore/internal/fault"
+	"outcore/internal/format"
 )
 
 func (a *app) tensorCommands() []*cobra.Command {
@@ -111,7 +112,17 @@ func (a *app) list(ctx context.Context, _ []string) error {
 
 func (a *app) info(ctx context.Context, args []string) error {
 	t, err := a.session.Info(ctx, args[0])
-	if err != nil {
+	if choice, ok := errors.AsType[*format.Choice](err); ok {
+		rows := table{{"KEY", "DTYPE", "SHAPE"}}
+		for _, entry := range choice.Entries {
+			if entry.Error != "" {
+				rows = append(rows, []any{entry.Key, "-", entry.Error})
+			} else {
+				rows = append(rows, []any{entry.Key, entry.DType, entry.Shape})
+			}
+		}
+		return a.print(map[string]any{"name": args[0], "keys": choice.Entries}, rows.String)
+	} else if err != nil {
 		return err
 	}
 	return a.print(t, func() string {

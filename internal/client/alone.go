@@ -135,7 +135,7 @@ func (s *Session) settle(ctx context.Context, id string) error {
 	switch {
 	case r.State == job.Committing:
 		for _, draft := range r.Drafts() {
-			err = errors.Join(err, draft.Publish())
+			err = errors.Join(err, draft.Publish(ctx))
 		}
 		if err == nil {
 			_, err = s.books.Name(ctx, &r)
@@ -151,7 +151,7 @@ func (s *Session) settle(ctx context.Context, id string) error {
 	}
 	err = errors.Join(os.RemoveAll(s.jobFolder(&r)), os.RemoveAll(s.natsFolder(id)))
 	for _, draft := range r.Drafts() {
-		err = errors.Join(err, draft.Discard())
+		err = errors.Join(err, draft.Discard(ctx))
 	}
 	if err = errors.Join(err, s.sweep(ctx)); err != nil {
 		return err

@@ -293,7 +293,7 @@ func (s *Session) Cancel(ctx context.Context, id string) error {
 	s.wake(id)
 	for _, o := range r.Spec.Outputs {
 		if o.File != nil && o.Version != "" {
-			err = errors.Join(err, s.delivery(&r, o).Discard())
+			err = errors.Join(err, s.delivery(&r, o).Discard(ctx))
 		}
 	}
 	_, failed := s.follow(ctx, s.bus, id)

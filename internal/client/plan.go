@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/dustin/go-humanize"
 
@@ -29,6 +30,7 @@ type Request struct {
 	Outputs    []Destination
 	Chunk      chunk.Shape
 	ChunkBytes int64
+	Sketch     string // for a plot
 }
 
 // Destination is where the value of an assigned name goes; with no name, the program's last value.
@@ -56,6 +58,7 @@ func (s *Session) Plan(ctx context.Context, request Request) (*Planned, error) {
 	}
 	p := &Planned{ID: job.NewID(), Memory: s.budget.Memory, Slots: s.budget.Slots, Spec: job.Spec{
 		Program: request.Program, Inputs: map[string]job.Input{}, Budget: s.budget.Task, Seed: rand.Uint64(), Device: s.Device,
+		Began: time.Now(),
 	}}
 	err := s.size(ctx, p)
 	for name, source := range request.Sources {
@@ -64,7 +67,7 @@ func (s *Session) Plan(ctx context.Context, request Request) (*Planned, error) {
 		}
 	}
 	for i := 0; i < len(request.Outputs) && err == nil; i++ {
-		err = p.addOutput(request, request.Outputs[i], s.bus != nil)
+		err = p.addOutput(ctx, request, request.Outputs[i], s.bus != nil)
 	}
 	if err != nil {
 		return nil, err
@@ -155,15 +158,15 @@ func (s *Session) input(ctx context.Context, source string) (job.Input, error) {
 	return job.Input{Label: source, Layout: file.Layout(), File: &address, Stamp: stamp}, err
 }
 
-func (p *Planned) addOutput(request Request, d Destination, cluster bool) error {
-	o := job.Output{Name: d.Name, Version: fmt.Sprint(p.ID, "-", len(p.Spec.Outputs)), Chunk: request.Chunk, ChunkBytes: request.ChunkBytes}
+func (p *Planned) addOutput(ctx context.Context, request Request, d Destination, cluster bool) error {
+	o := job.Output{Name: d.Name, Version: fmt.Sprint(p.ID, "-", len(p.Spec.Outputs)), Chunk: request.Chunk, ChunkBytes: request.ChunkBytes, Sketch: request.Sketch}
 	var err error
 	if name, stored := strings.CutPrefix(d.Place, "@"); stored {
 		o.Tensor, err = name, store.CheckName(name)
 	} else {
 		o.File = new(format.Address)
 		if *o.File, err = format.Parse(d.Place); err == nil {
-			err = o.File.Writable()
+			err = o.File.Writable(ctx)
 		}
 		if err == nil && (!cluster || p.shared(o.File)) {
 			o.Version = ""
@@ -200,12 +203,15 @@ func (s *Session) checkDisk(p *Planned) error {
 		}
 	}
 	add(s.scratchFolder(&p.Spec), s.bus == nil, p.Plan.Scratch())
-	for i, result := range p.Results[:min(len(p.Results), len(p.Spec.Outputs))] {
-		bytes, o := float64(result.Shape.Size()*result.DType.Size()), p.Spec.Outputs[i]
+	for _, stage := range p.Plan.Stages {
+		if stage.Role != graph.Outputs {
+			continue
+		}
+		bytes, o := float64(stage.Node.Bytes()), p.Spec.Outputs[stage.Index]
 		if o.Version != "" {
 			add(s.Store, s.bus == nil, bytes*1.002)
 		}
-		if o.File != nil && !o.File.Compresses() {
+		if o.File != nil && !o.File.Chunked() {
 			add(filepath.Dir(o.File.Target()), true, bytes)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -34,9 +35,9 @@ type transfer struct {
 }
 
 func (s *Session) newTransfer(name string, from job.Input, to job.Output, budget graph.Budget) (*transfer, error) {
-	to.Name = ""
+	to.Name, to.Sketch = "", ""
 	t := &transfer{s: s, name: name, spec: job.Spec{
-		Program: "x", Inputs: map[string]job.Input{"x": from}, Outputs: []job.Output{to}, Budget: min(budget, s.budget.Task),
+		Program: "x", Inputs: map[string]job.Input{"x": from}, Outputs: []job.Output{to}, Budget: min(budget, s.budget.Task), Began: time.Now(),
 	}}
 	var err error
 	if t.plan, _, err = ops.Compile(t.spec.Request(nil)); err != nil {
@@ -48,7 +49,7 @@ func (s *Session) newTransfer(name string, from job.Input, to job.Output, budget
 
 // run computes each tile of the copy, and hands it to write.
 func (t *transfer) run(ctx context.Context, write func(context.Context, *execute.Task, strided.Array) error) error {
-	inputs, err := execute.OpenInputs(ctx, t.spec.Inputs, t.s.books.Catalog, t.s.tensors)
+	inputs, err := execute.OpenInputs(ctx, &t.spec, t.s.books.Catalog, t.s.tensors)
 	if err != nil {
 		return err
 	}
@@ -183,9 +184,9 @@ func (s *Session) download(ctx context.Context, id string, from job.Input, to jo
 		return err
 	}
 	draft := t.spec.Draft(id, t.last)
-	sink, err := draft.Create()
+	sink, err := draft.Create(ctx)
 	if err != nil {
-		return errors.Join(err, draft.Discard())
+		return errors.Join(err, draft.Discard(ctx))
 	}
 	err = t.run(ctx, func(_ context.Context, task *execute.Task, tile strided.Array) error {
 		return task.WriteFile(sink, tile)
@@ -194,7 +195,7 @@ func (s *Session) download(ctx context.Context, id string, from job.Input, to jo
 		err = sink.Sync()
 	}
 	if err = errors.Join(err, sink.Close()); err != nil {
-		return errors.Join(fmt.Errorf("writing %v: %w", to, err), draft.Discard())
+		return errors.Join(fmt.Errorf("writing %v: %w", to, err), draft.Discard(ctx))
 	}
 	return nil
 }
@@ -216,7 +217,7 @@ func (s *Session) deliver(ctx context.Context, r *job.Record) error {
 		drafts = append(drafts, s.delivery(r, o))
 	}
 	for _, draft := range drafts {
-		if err := draft.Publish(); err != nil {
+		if err := draft.Publish(ctx); err != nil {
 			return err
 		}
 	}
@@ -249,7 +250,7 @@ func (s *Session) Transfer(ctx context.Context, request Request) (*job.Record, e
 			err = s.download(ctx, p.ID, from, to)
 		}
 		if err == nil {
-			err = format.Draft{Address: *to.File, Job: p.ID}.Publish()
+			err = format.Draft{Address: *to.File, Job: p.ID}.Publish(ctx)
 		}
 	default:
 		return nil, nil

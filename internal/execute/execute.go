@@ -20,7 +20,10 @@ import (
 )
 
 // Slot is the memory in which one task at a time runs.
-type Slot struct{ Memory, Bounce []byte }
+type Slot struct {
+	Memory []byte
+	format.Workspace
+}
 
 // Slots is a pool of slots. Taking one is how a task reserves its memory.
 type Slots chan *Slot
@@ -33,7 +36,7 @@ func NewSlots(count int, budget graph.Budget) (Slots, error) {
 		if err != nil {
 			return nil, fmt.Errorf("reserving memory for tasks: %w", err)
 		}
-		slots <- &Slot{memory, make([]byte, strided.BounceBytes)}
+		slots <- &Slot{memory, format.Workspace{Bounce: make([]byte, strided.BounceBytes)}}
 	}
 	return slots, nil
 }
@@ -59,16 +62,16 @@ func (s Slots) Close() {
 
 // Inputs are a job's inputs, open for reading. They are safe for concurrent use.
 type Inputs struct {
-	specs     map[string]job.Input
+	spec      *job.Spec
 	tensors   *fetch.Tensors
 	manifests map[string]*store.Manifest
 	files     map[string]format.Source
 }
 
 // OpenInputs opens a job's inputs, and checks that its files are as they were.
-func OpenInputs(ctx context.Context, specs map[string]job.Input, catalog *store.Catalog, tensors *fetch.Tensors) (*Inputs, error) {
-	in := &Inputs{specs, tensors, map[string]*store.Manifest{}, map[string]format.Source{}}
-	for name, spec := range specs {
+func OpenInputs(ctx context.Context, of *job.Spec, catalog *store.Catalog, tensors *fetch.Tensors) (*Inputs, error) {
+	in := &Inputs{of, tensors, map[string]*store.Manifest{}, map[string]format.Source{}}
+	for name, spec := range of.Inputs {
 		var err error
 		if spec.File == nil {
 			if in.manifests[name], err = catalog.Manifest(ctx, spec.Version); err != nil {
@@ -94,8 +97,8 @@ func OpenInputs(ctx context.Context, specs map[string]job.Input, catalog *store.
 // Unchanged checks that no file has been written since the job was submitted.
 func (in *Inputs) Unchanged() error {
 	for name, source := range in.files {
-		if stamp, err := source.Stamp(); err != nil || stamp != in.specs[name].Stamp {
-			return errors.Join(fmt.Errorf("%s has changed since the job began", in.specs[name].Label), err)
+		if stamp, err := source.Stamp(); err != nil || stamp != in.spec.Inputs[name].Stamp {
+			return errors.Join(fmt.Errorf("%s has changed since the job began", in.spec.Inputs[name].Label), err)
 		}
 	}
 	return nil
@@ -126,7 +129,8 @@ type Task struct {
 
 // Compute returns the task's tile, which is in its slot.
 func (t *Task) Compute(ctx context.Context) (strided.Array, error) {
-	t.ctx = ctx
+	t.ctx, t.Slot.Since = ctx, t.Inputs.spec.Began
+	t.Slot.Reset(t.Slot.Memory[t.Plan.Budget:t.Inputs.spec.Budget])
 	tile, err := t.Plan.Run(ctx, t.Stage, t.Number, t.Slot.Memory, t)
 	if changed := t.Inputs.Unchanged(); changed != nil {
 		return tile, changed
@@ -139,12 +143,12 @@ func (t *Task) Compute(ctx context.Context) (strided.Array, error) {
 func (t *Task) ReadInput(name string, r chunk.Region, dst strided.Array) (err error) {
 	read := job.Traffic{Read: dst.Len() * dst.Size}
 	if source := t.Inputs.files[name]; source != nil {
-		err = source.Read(t.ctx, r, dst, t.Slot.Bounce)
+		err = source.Read(t.ctx, r, dst, &t.Slot.Workspace)
 	} else {
 		read.Moved, err = t.Inputs.tensors.Read(t.ctx, t.Inputs.manifests[name], r, dst, t.Slot.Bounce)
 	}
 	if t.Traffic.Add(read); err != nil {
-		return fmt.Errorf("reading %s: %w", t.Inputs.specs[name].Label, err)
+		return fmt.Errorf("reading %s: %w", t.Inputs.spec.Inputs[name].Label, err)
 	}
 	return nil
 }
@@ -191,11 +195,11 @@ type Sinks struct {
 }
 
 // Open returns the sink of a draft.
-func (s *Sinks) Open(d format.Draft) (format.Sink, error) {
+func (s *Sinks) Open(ctx context.Context, d format.Draft) (format.Sink, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.open[d.Address] == nil {
-		sink, err := d.Create()
+		sink, err := d.Create(ctx)
 		if err != nil {
 			return nil, err
 		} else if s.open == nil {

@@ -2,58 +2,15 @@ package format
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"math/bits"
-	"os"
 	"slices"
-	"syscall"
 
 	"outcore/chunk"
 	"outcore/internal/graph"
 	"outcore/internal/strided"
 )
-
-// file is a local file that is open for reading.
-type file struct {
-	*os.File
-	size int64
-}
-
-func openFile(path string) (file, error) {
-	info, err := os.Stat(path)
-	if err != nil {
-		return file{}, err
-	} else if !info.Mode().IsRegular() {
-		return file{}, errors.New("it is not a regular file")
-	}
-	f, err := os.Open(path)
-	return file{f, info.Size()}, err
-}
-
-func (f file) Stamp() (string, error) {
-	info, err := f.Stat()
-	if err != nil {
-		return "", err
-	}
-	return fmt.Sprint(info.Size(), info.ModTime().UnixNano(), info.Sys().(*syscall.Stat_t).Ino), nil
-}
-
-// fromFile makes a codec's open function from one that reads an open file, and closes the file if that fails.
-func fromFile(read func(f file, key string) (Source, error)) func(context.Context, Address) (Source, error) {
-	return func(_ context.Context, a Address) (Source, error) {
-		f, err := openFile(a.Path)
-		if err != nil {
-			return nil, err
-		}
-		source, err := read(f, a.Key)
-		if err != nil {
-			_ = f.Close()
-		}
-		return source, err
-	}
-}
 
 // array describes elements that lie side by side.
 type array struct {
@@ -62,12 +19,14 @@ type array struct {
 	bigEndian bool
 }
 
+func (a array) bytes() int64 { return a.layout.Shape.Size() * a.layout.DType.Size() }
+
 // check reports whether the elements are addressable and lie within size bytes.
 func (a array) check(size int64) error {
 	if err := a.layout.Shape.Check(a.layout.DType); err != nil {
 		return err
 	}
-	if need := a.layout.Shape.Size() * a.layout.DType.Size(); need > size-a.offset {
+	if need := a.bytes(); need > size-a.offset {
 		return fmt.Errorf("it is truncated: %v %v needs %d bytes, and it holds %d", a.layout.DType, a.layout.Shape, need, max(size-a.offset, 0))
 	}
 	return nil
@@ -83,14 +42,20 @@ func (a array) read(from io.ReaderAt, r chunk.Region, dst strided.Array, bounce 
 
 // dense is an array in a file.
 type dense struct {
-	file
+	*file
 	array
 }
 
-func (d dense) Layout() graph.Layout { return d.layout }
+func (d dense) Layout() graph.Layout {
+	l := d.layout
+	if d.remote {
+		l.Cell, l.Packed = strided.Run(l.Shape, l.Order, remoteBytes/l.DType.Size()), true
+	}
+	return l
+}
 
-func (d dense) Read(_ context.Context, r chunk.Region, dst strided.Array, bounce []byte) error {
-	return d.read(d.File, r, dst, bounce)
+func (d dense) Read(ctx context.Context, r chunk.Region, dst strided.Array, w *Workspace) error {
+	return d.read(d.through(ctx, w), r, dst, w.Bounce)
 }
 
 // fortranOrder returns the order of axes in which the first is innermost.

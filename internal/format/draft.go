@@ -25,17 +25,14 @@ func (a Address) Target() string {
 	return a.Path
 }
 
-// Compresses reports whether a file written here may be smaller than its elements.
-func (a Address) Compresses() bool { return false }
-
 // Temporary returns the hidden name, beside the destination, under which it is written.
 func (d Draft) Temporary() string {
 	name := fmt.Sprintf(".outcore-%s-%08x.partial", d.Job, paged.Checksum(0, []byte(filepath.Base(d.Path))))
 	return filepath.Join(filepath.Dir(d.Target()), name)
 }
 
-// Writable reports whether a destination's format and place can be written.
-func (a Address) Writable() error {
+// Writable reports whether a destination's format and place can be written, and settles how.
+func (a *Address) Writable(ctx context.Context) error {
 	c, err := a.codec()
 	if err != nil {
 		return err
@@ -43,13 +40,20 @@ func (a Address) Writable() error {
 	path := a.Target()
 	info, err := os.Stat(path)
 	switch {
+	case a.Chunked():
+		err = a.checkZarrPlace(ctx)
 	case c.frame == nil:
 		err = errors.New("this format can be read but not written")
+	case a.Remote():
+		err = errors.New("only .zarr can be written to S3")
 	case err == nil && !info.Mode().IsRegular():
 		err = errors.New("it exists and is not a regular file")
-	case err == nil && unix.Access(path, unix.W_OK) != nil:
-		err = fs.ErrPermission
-	case host.IgnoreMissing(err) == nil:
+	case err == nil:
+		err = unix.Access(path, unix.W_OK)
+	default:
+		err = host.IgnoreMissing(err)
+	}
+	if err == nil && !a.Remote() {
 		if err = unix.Access(filepath.Dir(path), unix.W_OK|unix.X_OK); err != nil {
 			err = fmt.Errorf("its folder: %w", err)
 		}
@@ -62,7 +66,7 @@ func (a Address) Writable() error {
 
 func (d Draft) frame() (header, footer []byte, err error) {
 	c, err := d.codec()
-	if err == nil {
+	if err == nil && !d.Chunked() {
 		header, footer, err = c.frame(d)
 	}
 	if err != nil {
@@ -78,7 +82,10 @@ func (d Draft) Check() error {
 }
 
 // Create opens the temporary file, and makes it if this is its first writer.
-func (d Draft) Create() (Sink, error) {
+func (d Draft) Create(ctx context.Context) (Sink, error) {
+	if d.Chunked() {
+		return d.createZarr(ctx)
+	}
 	header, footer, err := d.frame()
 	if err != nil {
 		return nil, err
@@ -112,16 +119,30 @@ func (d Draft) Create() (Sink, error) {
 }
 
 // Started reports whether the temporary file exists.
-func (d Draft) Started() bool {
+func (d Draft) Started(ctx context.Context) bool {
+	if d.Chunked() {
+		_, metadata, err := d.pendingZarr(ctx)
+		return err == nil && metadata != nil
+	}
 	_, err := os.Stat(d.Temporary())
 	return err == nil
 }
 
 // Publish gives the synced temporary file the destination's name. If there is none, that has been done.
-func (d Draft) Publish() error { return host.IgnoreMissing(host.Rename(d.Temporary(), d.Target())) }
+func (d Draft) Publish(ctx context.Context) error {
+	if d.Chunked() {
+		return d.publishZarr(ctx)
+	}
+	return host.IgnoreMissing(host.Rename(d.Temporary(), d.Target()))
+}
 
 // Discard deletes the temporary file.
-func (d Draft) Discard() error { return os.RemoveAll(d.Temporary()) }
+func (d Draft) Discard(ctx context.Context) error {
+	if d.Remote() {
+		return d.discardRemoteZarr(context.WithoutCancel(ctx))
+	}
+	return os.RemoveAll(d.Temporary())
+}
 
 // denseSink writes elements in C order, and has the disk start on them while the next are computed.
 type denseSink struct {

@@ -14,7 +14,7 @@ import (
 )
 
 func init() {
-	codecs[".npy"] = codec{frame: frameNPY, open: fromFile(func(f file, key string) (Source, error) {
+	codecs[".npy"] = codec{frame: frameNPY, open: fromFile(func(f *file, key string) (Source, error) {
 		if key != "" {
 			return nil, errNoKeys
 		}
@@ -105,7 +105,7 @@ func parseTypeCode(code string) (d chunk.DType, bigEndian bool, err error) {
 	if d, err = chunk.ParseDType(bare); err != nil && bare != "" {
 		kinds := map[byte]string{'O': "Python objects", 'U': "strings", 'S': "strings", 'M': "datetimes", 'm': "timedeltas", 'V': "raw records"}
 		if kind := kinds[bare[0]]; kind != "" {
-			err = fmt.Errorf("unsupported dtype %q: it holds %s, not numbers", code, kind)
+			err = fmt.Errorf("unsupported dtype %q: it holds %s%s", code, kind, notNumbers)
 		}
 	}
 	return d, strings.HasPrefix(code, ">"), err

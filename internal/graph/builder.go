@@ -193,7 +193,7 @@ func touched(x *Node, r chunk.Region) (read, made float64) {
 	x.walk(r, true, func(leaf *Node, r chunk.Region) {
 		bytes := float64(r.Shape().Size()) * float64(leaf.Size())
 		switch leaf.Op.(type) {
-		case input, *spill:
+		case *input, unpack, *spill:
 			if last := len(r) - 1; last >= 0 && r[last].Count > 1 {
 				bytes *= float64(min(r[last].Step, strided.Gap/leaf.Size()))
 			}

@@ -138,21 +138,25 @@ type Layout struct {
 // input is a file or a stored tensor.
 type input struct {
 	Leaf
-	name string
+	name   string
+	packed *Layout // until the plan has decided how to read it
 }
 
-func (i input) Read(t *Task, _ *Node, r chunk.Region, dst strided.Array) error {
+func (i *input) Read(t *Task, _ *Node, r chunk.Region, dst strided.Array) error {
 	return t.IO.ReadInput(i.name, r, dst)
 }
 
 // Input returns the tensor that a task's IO knows by a name.
 func (b *Builder) Input(name string, l Layout) *Node {
-	grain := l.Cell
-	if grain == nil {
-		grain = l.Shape
+	op, cell := &input{name: name}, strided.Cover(strided.Ones(len(l.Shape)), l.Shape)
+	if l.Cell != nil {
+		cell = l.Cell
 	}
-	if !l.Packed {
-		grain = b.Run(grain, l.Order, l.DType)
+	grain := b.Run(cell, l.Order, l.DType)
+	if l.Cell = cell; l.Packed {
+		if op.packed = &l; cell.Size()*l.DType.Size() <= b.Light()/4 {
+			grain = cell
+		}
 	}
-	return b.Add(Node{Name: name, DType: l.DType, Shape: l.Shape, Grain: grain, Op: input{name: name}})
+	return b.Add(Node{Name: name, DType: l.DType, Shape: l.Shape, Grain: grain, Op: op})
 }

@@ -37,15 +37,24 @@ type Target struct {
 func (b *Builder) Plan(targets []Target) (*Plan, error) {
 	p := &Plan{Budget: b.Budget, Partial: len(b.probes) > len(b.facts), Warnings: b.warnings}
 	for i, n := range b.probes {
-		p.add(&Stage{Role: Probes, Index: i, Node: n, Grid: chunk.Grid{Shape: n.Shape, Cell: strided.Ones(n.Rank())}})
+		stage := &Stage{Role: Probes, Index: i, Node: n, Grid: chunk.Grid{Shape: n.Shape, Cell: strided.Ones(n.Rank())}}
+		if err := b.unpackOnce([]*Stage{stage}); err != nil {
+			return nil, err
+		}
+		p.add(stage)
 	}
-	shared := len(p.Stages)
+	shared, outputs := len(p.Stages), make([]*Stage, len(targets))
 	for i, target := range targets {
 		stage, err := b.output(target)
 		if err != nil {
 			return nil, err
 		}
-		stage.Index = i
+		stage.Index, outputs[i] = i, stage
+	}
+	if err := b.unpackOnce(outputs); err != nil {
+		return nil, err
+	}
+	for _, stage := range outputs {
 		p.add(stage)
 	}
 	p.prune(shared)

@@ -53,7 +53,7 @@ func (s *Stage) Box(task int64) chunk.Region {
 func (s *Stage) Name() string {
 	var names []string
 	s.Node.visit(map[*Node]bool{}, func(n *Node) {
-		if _, isInput := n.Op.(input); n.Name != "" && !isInput && !slices.Contains(names, n.Name) {
+		if _, isInput := n.Op.(*input); n.Name != "" && !isInput && !slices.Contains(names, n.Name) {
 			names = append(names, n.Name)
 		}
 	})
@@ -100,7 +100,7 @@ func (s *Stage) Sources(task int64, inputs func(name string, r chunk.Region), pi
 	count := 0
 	s.Node.walk(s.Box(task), true, func(leaf *Node, r chunk.Region) {
 		switch op := leaf.Op.(type) {
-		case input:
+		case *input:
 			inputs(op.name, r)
 		case *spill:
 			for o := range op.stage.Grid.Overlaps(r) {

@@ -4,6 +4,7 @@ package job
 
 import (
 	"fmt"
+	"time"
 
 	"outcore/chunk"
 	"outcore/internal/format"
@@ -29,6 +30,8 @@ type Spec struct {
 	Device  string           `json:"device"`
 	// Scratch is the folder for the spills of a job outside a cluster, if not the store's.
 	Scratch string `json:"scratch,omitempty"`
+	// Began is when the inputs were first looked at.
+	Began time.Time `json:"began"`
 }
 
 // Input is a version of a stored tensor, or a file as it was when the job was submitted.
@@ -54,6 +57,7 @@ type Output struct {
 	File       *format.Address `json:"file,omitempty"`
 	Chunk      chunk.Shape     `json:"chunk,omitempty"`
 	ChunkBytes int64           `json:"chunk_bytes,omitempty"`
+	Sketch     string          `json:"sketch,omitempty"`
 }
 
 // String returns what the user calls the destination.
@@ -68,10 +72,14 @@ func (o Output) String() string {
 func (s *Spec) Request(facts []int64) ops.Request {
 	r := ops.Request{Program: s.Program, Inputs: map[string]graph.Layout{}, Budget: s.Budget, Seed: s.Seed, Facts: facts}
 	for name, input := range s.Inputs {
-		r.Inputs[name] = input.Layout
+		if r.Inputs[name] = input.Layout; input.Layout.Packed { // the rest of a task's memory holds unpacked parts
+			r.Budget = s.Budget * 3 / 5
+		}
 	}
 	for _, o := range s.Outputs {
-		r.Outputs = append(r.Outputs, ops.Output{Name: o.Name, Blocks: o.Version != "", Chunk: o.Chunk, ChunkBytes: o.ChunkBytes})
+		r.Outputs = append(r.Outputs, ops.Output{
+			Name: o.Name, Blocks: o.Version != "" || o.File.Chunked(), Chunk: o.Chunk, ChunkBytes: o.ChunkBytes, Sketch: o.Sketch,
+		})
 	}
 	return r
 }

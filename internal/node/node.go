@@ -23,6 +23,7 @@ import (
 	"outcore/internal/fault"
 	"outcore/internal/fetch"
 	"outcore/internal/job"
+	"outcore/internal/objects"
 	"outcore/internal/peer"
 	"outcore/internal/wire"
 	"outcore/internal/worker"
@@ -138,6 +139,9 @@ func (n *node) start(ctx context.Context) error {
 
 func (n *node) resolveShares() error {
 	for i, share := range n.Shares {
+		if objects.IsS3(share) {
+			continue
+		}
 		absolute, err := filepath.Abs(share)
 		if err == nil {
 			n.Shares[i], err = filepath.EvalSymlinks(absolute)

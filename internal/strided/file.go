@@ -18,6 +18,11 @@ func Read(r io.ReaderAt, dst, src Array, bounce []byte) error {
 	if dst.Len() == 0 {
 		return nil
 	}
+	if memory, ok := r.(interface{ Bytes() []byte }); ok {
+		src.Data = memory.Bytes()
+		Copy(dst, src)
+		return nil
+	}
 	return reader{r, dst.Data, bounce[:BounceBytes/2], bounce[BounceBytes/2:]}.read(pair(src, dst, nil))
 }
 

@@ -56,7 +56,7 @@ func (w *Worker) open(r *job.Record) (*holding, error) {
 	h := &holding{w: w, id: r.ID, spec: r.Spec}
 	h.ctx, h.cancel = context.WithCancel(w.ctx)
 	var err error
-	if h.inputs, err = execute.OpenInputs(h.ctx, r.Spec.Inputs, w.Books.Catalog, w.Tensors); err != nil {
+	if h.inputs, err = execute.OpenInputs(h.ctx, &h.spec, w.Books.Catalog, w.Tensors); err != nil {
 		h.cancel()
 		return nil, err
 	}
@@ -108,7 +108,7 @@ func (h *holding) prepare(r *job.Record) (answer wire.Answer, err error) {
 // is gone.
 func (h *holding) recover(stage *graph.Stage, finished []int64) bool {
 	if h.spec.Outputs[stage.Index].Version == "" {
-		return len(finished) == 0 || h.spec.Draft(h.id, stage).Started()
+		return len(finished) == 0 || h.spec.Draft(h.id, stage).Started(h.ctx)
 	}
 	m := h.spec.Manifest(stage)
 	if slices.ContainsFunc(finished, func(tile int64) bool { return h.w.Tensors.Local.Recover(&m, tile) != nil }) {
@@ -128,10 +128,10 @@ func (h *holding) seal() (err error) {
 		}
 		if version := h.spec.Outputs[stage.Index].Version; version != "" {
 			err = errors.Join(err, h.w.Tensors.Local.Seal(version))
-		} else if draft := h.spec.Draft(h.id, stage); stage.Tasks() > 0 && !draft.Started() {
+		} else if draft := h.spec.Draft(h.id, stage); stage.Tasks() > 0 && !draft.Started(h.ctx) {
 			err = errors.Join(err, fmt.Errorf("%s, which was to become %s, has been deleted", draft.Temporary(), draft.Path))
 		} else {
-			_, failed := h.sinks.Open(draft) // an empty tensor has no task to make its file
+			_, failed := h.sinks.Open(h.ctx, draft) // an empty tensor has no task to make its file
 			err = errors.Join(err, failed)
 		}
 	}
@@ -186,7 +186,7 @@ func (h *holding) write(t *execute.Task, tile strided.Array) (err error) {
 		m := h.spec.Manifest(t.Stage)
 		m.Durable = output.Tensor != ""
 		err = t.WriteBlocks(&m, tile, func(n int64, block []byte) error { return h.w.put(h.ctx, &m, n, block) })
-	} else if sink, failed := h.sinks.Open(h.spec.Draft(h.id, t.Stage)); failed == nil {
+	} else if sink, failed := h.sinks.Open(h.ctx, h.spec.Draft(h.id, t.Stage)); failed == nil {
 		err = t.WriteFile(sink, tile)
 	} else {
 		err = failed

@@ -48,7 +48,7 @@ func (w *Worker) obey(o wire.Order) (answer wire.Answer, err error) {
 	case o.Verb == wire.Publish && r.State == job.Committing:
 		for _, draft := range r.Drafts() {
 			if err = errors.Join(err, w.allowed(&draft.Address)); err == nil {
-				err = draft.Publish()
+				err = draft.Publish(w.ctx)
 			}
 		}
 	case o.Verb == wire.Forget && h != nil:
@@ -139,7 +139,7 @@ func (w *Worker) release(r *job.Record) error {
 	err := os.RemoveAll(w.scratchOf(r))
 	for _, draft := range r.Drafts() {
 		if w.allowed(&draft.Address) == nil {
-			err = errors.Join(err, draft.Discard())
+			err = errors.Join(err, draft.Discard(w.ctx))
 		}
 	}
 	for _, o := range r.Spec.Outputs {

@@ -1,0 +1,75 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"outcore/internal/client"
+	"outcore/internal/fault"
+	"outcore/internal/host"
+	"outcore/internal/picture"
+	"outcore/internal/picture/sketch"
+	"outcore/internal/strided"
+)
+
+func (a *app) plotCommand() *cobra.Command {
+	var flags programFlags
+	var histogram bool
+	c := flags.register(a.command(&cobra.Command{
+		Use:   "plot PROGRAM [NAME=SOURCE]... -o FILE.png",
+		Short: "Draw a result: a heat map of two axes, a line of one, or a histogram",
+		Example: `  submit plot 'x[100]' x=volume.zarr -o plane.png
+  submit plot 'scores' --histogram -o scores.png`,
+	}, func(ctx context.Context, args []string) error {
+		request, err := a.request(flags, args)
+		if err != nil {
+			return err
+		} else if len(request.Outputs) != 1 || !strings.EqualFold(filepath.Ext(request.Outputs[0].Place), ".png") {
+			return fault.Refusef("plot needs one -o FILE.png")
+		}
+		return a.plot(ctx, request, map[bool]string{false: sketch.Values, true: sketch.Histogram}[histogram])
+	}), "draw the last value, or that of an assigned name, in `[NAME=]FILE.png`")
+	c.Flags().BoolVar(&histogram, "histogram", false, "count the values, of any number of axes")
+	return c
+}
+
+// plot has a job write the sketch beside the picture, and then draws it.
+func (a *app) plot(ctx context.Context, request client.Request, kind string) error {
+	path := request.Outputs[0].Place
+	folder, err := os.MkdirTemp(filepath.Dir(path), ".outcore-")
+	if err != nil {
+		return fault.Refusef("cannot write %s: %w", path, errors.Unwrap(err))
+	}
+	defer os.RemoveAll(folder)
+	request.Outputs[0].Place, request.Sketch = filepath.Join(folder, "sketch.raw"), kind
+	j, err := a.session.Submit(ctx, request, false)
+	if err != nil {
+		return err
+	}
+	record, err := a.session.Run(ctx, j)
+	if err != nil {
+		_ = a.session.Cancel(context.WithoutCancel(ctx), j.ID) // its sketch has nowhere to go, and it may have ended
+		return err
+	}
+	values, err := os.ReadFile(request.Outputs[0].Place)
+	if err != nil {
+		return err
+	}
+	r := record.Results[0]
+	title := fmt.Sprintf("%.80s\n%v %v", strings.Join(strings.Fields(request.Program), " "), r.DType, r.Shape)
+	png, err := picture.Draw(title, kind, r.Shape, strided.As[float64](values))
+	if err == nil {
+		err = host.WriteWhole(path, filepath.Join(folder, "picture"), png)
+	}
+	if err != nil {
+		return err
+	}
+	a.say("wrote " + path)
+	return a.print(map[string]any{"job": j.ID, "results": []result{{Name: r.Name, Destination: path, DType: r.DType, Shape: r.Shape}}}, func() string { return "" })
+}

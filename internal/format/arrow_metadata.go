@@ -1,0 +1,193 @@
+package format
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+
+	flatbuffers "github.com/google/flatbuffers/go"
+
+	"outcore/chunk"
+)
+
+// Arrow's reader loads every column of a batch, at whatever size the file claims. So outcore reads the flatbuffers of
+// Schema.fbs, Message.fbs and File.fbs itself, to find one column's buffers. A field is given by its number there.
+
+type table struct{ *flatbuffers.Table }
+
+func rootTable(data []byte) table {
+	return table{&flatbuffers.Table{Bytes: data, Pos: flatbuffers.GetUOffsetT(data)}}
+}
+
+func slot(field int) flatbuffers.VOffsetT { return flatbuffers.VOffsetT(4 + 2*field) }
+
+func (t table) at(field int) flatbuffers.UOffsetT { return flatbuffers.UOffsetT(t.Offset(slot(field))) }
+
+func (t table) child(field int) table {
+	return table{&flatbuffers.Table{Bytes: t.Bytes, Pos: t.Indirect(t.Pos + t.at(field))}}
+}
+
+func (t table) text(field int) string {
+	if t.at(field) == 0 {
+		return ""
+	}
+	return string(t.ByteVector(t.Pos + t.at(field)))
+}
+
+// vector returns the bytes of a vector whose items have a size.
+func (t table) vector(field, size int) []byte {
+	if t.at(field) == 0 {
+		return nil
+	}
+	return t.Bytes[t.Vector(t.at(field)):][:t.VectorLen(t.at(field))*size]
+}
+
+func (t table) children(field int) (tables []table) {
+	for i := 0; i < len(t.vector(field, 4)); i += 4 {
+		tables = append(tables, table{&flatbuffers.Table{Bytes: t.Bytes, Pos: t.Indirect(t.Vector(t.at(field)) + flatbuffers.UOffsetT(i))}})
+	}
+	return tables
+}
+
+// long returns the ith int64 of a vector.
+func long(vector []byte, i int) int64 { return int64(binary.LittleEndian.Uint64(vector[8*i:])) }
+
+// arrowKinds lists the members of the union Type, with the buffers that each has of its own.
+var arrowKinds = []struct {
+	name    string
+	buffers int
+}{
+	{}, {"nulls", 0}, {"int", 2}, {"float", 2}, {"binary values", 3}, {"strings", 3}, {"bool", 2}, {"decimals", 2}, {"dates", 2},
+	{"times", 2}, {"timestamps", 2}, {"intervals", 2}, {"lists", 2}, {"structs", 1}, {"unions", 1}, {"binary values", 2},
+	{"fixed lists", 1}, {"maps", 2}, {"durations", 2}, {"binary values", 3}, {"strings", 3}, {"lists", 2}, {"runs", 0},
+	{"binary views", 2}, {"string views", 2}, {"lists", 3}, {"lists", 3},
+}
+
+type arrowField struct{ table }
+
+func (f arrowField) kind() string {
+	if f.at(4) != 0 {
+		return "categories"
+	}
+	return arrowKinds[f.GetByteSlot(slot(2), 0)].name
+}
+
+func (f arrowField) annotation(key string) string {
+	for _, pair := range f.children(6) {
+		if pair.text(0) == key {
+			return pair.text(1)
+		}
+	}
+	return ""
+}
+
+// dtype returns the type of a field of numbers.
+func (f arrowField) dtype() (d chunk.DType, err error) {
+	switch kind := f.kind(); {
+	case kind == "bool" || kind == "int" && f.annotation(arrowExtension) == arrowBool8 && f.child(3).GetInt32Slot(slot(0), 0) == 8:
+		return chunk.Bool, nil
+	case kind == "int":
+		family := map[bool]chunk.Kind{true: chunk.Signed, false: chunk.Unsigned}[f.child(3).GetBoolSlot(slot(1), false)]
+		d, _ = chunk.DTypeOf(family, int64(f.child(3).GetInt32Slot(slot(0), 0))/8)
+	case kind == "float":
+		d, _ = chunk.DTypeOf(chunk.Float, 2<<f.child(3).GetInt16Slot(slot(0), 0))
+	}
+	if d == 0 {
+		err = errors.New("it holds " + f.kind() + notNumbers)
+	}
+	return d, err
+}
+
+// place is where a field's entries are in the lists of a record batch.
+type place struct{ node, buffer, views int }
+
+// past returns the place of the field after f.
+func (p place) past(f arrowField, depth int) place {
+	if p.node++; depth > 64 || p.node > 1<<20 {
+		panic("its fields nest too deeply")
+	}
+	switch f.kind() {
+	case "categories":
+		p.buffer += 2
+		return p
+	case "binary views", "string views":
+		p.views++
+	case "unions":
+		p.buffer += int(f.child(3).GetInt16Slot(slot(0), 0))
+	}
+	p.buffer += arrowKinds[f.GetByteSlot(slot(2), 0)].buffers
+	for _, child := range f.children(5) {
+		p = p.past(arrowField{child}, depth+1)
+	}
+	return p
+}
+
+// arrowBatch is a record batch's metadata, and where its body is.
+type arrowBatch struct {
+	table
+	body int64
+}
+
+// readMessage returns the message at an offset and where its body starts, or false at the end of a stream.
+func readMessage(f *file, offset int64) (message table, body int64, found bool, err error) {
+	if offset == f.size {
+		return message, 0, false, nil
+	}
+	prefix, err := f.metadata(offset, 8)
+	if err == nil && binary.LittleEndian.Uint32(prefix) != 0xffffffff {
+		err = errors.New("it is not an Arrow IPC file (Feather version 1 is not supported), or is damaged")
+	}
+	if err != nil || binary.LittleEndian.Uint32(prefix[4:]) == 0 {
+		return message, 0, false, err
+	}
+	data, err := f.metadata(offset+8, int64(binary.LittleEndian.Uint32(prefix[4:])))
+	if err != nil {
+		return message, 0, false, err
+	}
+	return rootTable(data), offset + 8 + int64(len(data)), true, nil
+}
+
+// readArrow returns the schema of a file or a stream, and a way to visit its record batches.
+func readArrow(f *file) (schema table, batches func(visit func(arrowBatch) error) error, err error) {
+	const magic, recordBatch = "ARROW1", 3
+	visitAt := func(offset int64, visit func(arrowBatch) error) (next int64, err error) {
+		message, body, found, err := readMessage(f, offset)
+		if !found {
+			return 0, err
+		}
+		if _, err = f.section(body, message.GetInt64Slot(slot(3), 0)); err == nil && message.GetByteSlot(slot(1), 0) == recordBatch {
+			err = visit(arrowBatch{message.child(2), body})
+		}
+		return body + message.GetInt64Slot(slot(3), 0), err
+	}
+	if start, _ := f.metadata(0, 6); string(start) != magic {
+		first, next, found, err := readMessage(f, 0)
+		if !found {
+			return schema, nil, errors.Join(err, errors.New("it has no Arrow schema"))
+		}
+		return first.child(2), func(visit func(arrowBatch) error) (err error) {
+			for offset := next; offset > 0 && err == nil; {
+				offset, err = visitAt(offset, visit)
+			}
+			return err
+		}, nil
+	}
+	end, err := f.metadata(f.size-10, 10)
+	if err != nil || string(end[4:]) != magic {
+		return schema, nil, errors.New("it is truncated: it does not end as an Arrow file does")
+	}
+	length := int64(binary.LittleEndian.Uint32(end))
+	data, err := f.metadata(f.size-10-length, length)
+	if err != nil {
+		return schema, nil, err
+	}
+	footer := rootTable(data)
+	return footer.child(1), func(visit func(arrowBatch) error) error {
+		for blocks := footer.vector(3, 24); len(blocks) > 0; blocks = blocks[24:] {
+			if next, err := visitAt(long(blocks, 0), visit); err != nil || next == 0 {
+				return errors.Join(err, fmt.Errorf("its batch at offset %d cannot be read", long(blocks, 0)))
+			}
+		}
+		return nil
+	}, nil
+}

@@ -1,0 +1,187 @@
+package format
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+
+	"github.com/pierrec/lz4/v4"
+
+	"outcore/chunk"
+	"outcore/internal/convert"
+)
+
+func init() {
+	arrow := codec{open: fromFile(openArrow), frame: frameArrow}
+	codecs[".arrow"], codecs[".feather"] = arrow, arrow
+}
+
+const (
+	arrowExtension = "ARROW:extension:name"
+	arrowDetails   = "ARROW:extension:metadata"
+	arrowTensor    = "arrow.fixed_shape_tensor"
+	arrowBool8     = "arrow.bool8"
+)
+
+func openArrow(f *file, key string) (Source, error) {
+	schema, batches, err := readArrow(f)
+	if err != nil {
+		return nil, err
+	} else if schema.GetInt16Slot(slot(0), 0) != 0 {
+		return nil, errors.New("big-endian Arrow files are not supported")
+	}
+	fields, keys, places := schema.children(1), []string{}, []place{{}}
+	for i, field := range fields {
+		keys, places = append(keys, field.text(0)), append(places, places[i].past(arrowField{field}, 0))
+	}
+	return choose(key, keys, func(i int) (Source, error) {
+		c, err := newArrowColumn(f, arrowField{fields[i]}, places[i])
+		if err != nil {
+			return nil, err
+		}
+		return c.batched, batches(c.addBatch)
+	})
+}
+
+// arrowColumn is a column of numbers, or of fixed-size lists of them.
+type arrowColumn struct {
+	*batched
+	place place
+	lists int  // levels of them
+	bits  bool // the numbers are booleans, eight to a byte
+}
+
+func newArrowColumn(f *file, field arrowField, at place) (*arrowColumn, error) {
+	c, leaf, row := &arrowColumn{place: at}, field, chunk.Shape{}
+	for ; leaf.kind() == "fixed lists"; c.lists++ {
+		row, leaf = append(row, int64(leaf.child(3).GetInt32Slot(slot(0), 0))), arrowField{leaf.children(5)[0]}
+	}
+	d, err := leaf.dtype()
+	if err = errors.Join(err, row.Check(d)); err != nil {
+		return nil, err
+	}
+	var order []int
+	if field.annotation(arrowExtension) == arrowTensor {
+		var details struct {
+			Shape       chunk.Shape
+			Permutation []int
+		}
+		err := json.Unmarshal([]byte(field.annotation(arrowDetails)), &details)
+		if err != nil || details.Shape.Check(d) != nil || details.Shape.Size() != row.Size() || details.Permutation != nil && !isPermutation(details.Permutation, len(details.Shape)) {
+			return nil, errors.New("its fixed_shape_tensor has a shape that does not fit its data")
+		}
+		if row = slices.Clone(details.Shape); details.Permutation != nil { // axis i is the stored axis Permutation[i]
+			order = make([]int, len(row)+1)
+			for axis, stored := range details.Permutation {
+				row[axis], order[stored+1] = details.Shape[stored], axis+1
+			}
+		}
+	}
+	c.batched, c.bits = newBatched(f, d, row, order), leaf.kind() == "bool"
+	return c, nil
+}
+
+func isPermutation(axes []int, rank int) bool {
+	sorted := slices.Sorted(slices.Values(axes))
+	return len(axes) == rank && (rank == 0 || sorted[0] == 0 && sorted[rank-1] == rank-1 && len(slices.Compact(sorted)) == rank)
+}
+
+func (c *arrowColumn) addBatch(b arrowBatch) error {
+	nodes, buffers, first := b.vector(1, 16), b.vector(2, 16), c.place.buffer+c.lists
+	for i := range c.place.views {
+		first += int(long(b.vector(4, 8), i))
+	}
+	rows, d := long(nodes, 2*c.place.node), c.layout.DType
+	if err := c.layout.Shape.With(0, rows).Check(d); err != nil || rows == 0 {
+		return err
+	}
+	count, nulls := rows*c.layout.Shape[1:].Size(), long(nodes, 2*(c.place.node+c.lists)+1) != 0
+	for level := range c.lists {
+		if long(nodes, 2*(c.place.node+level)+1) != 0 {
+			return errors.New("some of its rows are null")
+		}
+	}
+	if nulls && d.Kind() != chunk.Float {
+		return errNulls(d)
+	}
+	compressed := b.at(3) != 0
+	zstandard := compressed && b.child(3).GetInt8Slot(slot(0), 0) == 1
+	open := func(i int) func() (io.Reader, error) {
+		offset, length := b.body+long(buffers, 2*i), long(buffers, 2*i+1)
+		return func() (io.Reader, error) { return openArrowBuffer(c.file, offset, length, compressed, zstandard) }
+	}
+	offset, length := b.body+long(buffers, 2*first+2), long(buffers, 2*first+3)
+	if _, err := c.section(offset, length); err != nil {
+		return err
+	} else if !compressed && length < map[bool]int64{false: count * d.Size(), true: (count + 7) / 8}[c.bits] {
+		return errors.New("it is malformed: a buffer is shorter than its column")
+	} else if !compressed && !nulls && !c.bits {
+		return c.add(rows, batch{offset: offset})
+	}
+	validity, values, bits := open(first), open(first+1), c.bits
+	return c.add(rows, batch{decode: func(context.Context) (io.Reader, error) {
+		stream, err := values()
+		if bits {
+			stream = unpackBits(stream)
+		}
+		if stream = io.LimitReader(stream, count*d.Size()); err != nil || !nulls {
+			return stream, err
+		}
+		valid, err := validity()
+		return withNaNs(stream, unpackBits(valid), d), err
+	}})
+}
+
+// openArrowBuffer reads a buffer. A compressed one starts with its full length, or with -1 if it is stored as it is.
+func openArrowBuffer(f *file, offset, length int64, compressed, zstandard bool) (io.Reader, error) {
+	section, err := f.section(offset, length)
+	if err != nil {
+		return nil, err
+	}
+	stream, prefix := buffered(section), make([]byte, 8)
+	if compressed {
+		err = readExactly(stream, prefix)
+	}
+	switch {
+	case err != nil || !compressed || long(prefix, 0) == -1:
+		return stream, err
+	case zstandard:
+		return newZstdReader(stream)
+	}
+	return lz4.NewReader(stream), nil
+}
+
+// unpackBits gives a byte for each bit, the lowest first.
+func unpackBits(packed io.Reader) io.Reader {
+	in, out := make([]byte, 4096), make([]byte, 8*4096)
+	return &pulled{next: func() ([]byte, error) {
+		n, err := io.ReadAtLeast(packed, in, 1)
+		for i := range 8 * n {
+			out[i] = in[i/8] >> (i % 8) & 1
+		}
+		return out[:8*n], err
+	}}
+}
+
+// withNaNs replaces the floats for which valid gives a zero.
+func withNaNs(values, valid io.Reader, d chunk.DType) io.Reader {
+	nan, flags, out := convert.To(d, chunk.Float64, math.NaN()), make([]byte, 4096), make([]byte, 4096*d.Size())
+	return &pulled{next: func() ([]byte, error) {
+		n, err := io.ReadFull(values, out)
+		if n == 0 || err != nil && !errors.Is(err, io.ErrUnexpectedEOF) {
+			return nil, err
+		} else if err := readExactly(valid, flags[:n/len(nan)]); err != nil {
+			return nil, fmt.Errorf("reading which values are null: %w", err)
+		}
+		for i, flag := range flags[:n/len(nan)] {
+			if flag == 0 {
+				copy(out[i*len(nan):], nan)
+			}
+		}
+		return out[:n], nil
+	}}
+}

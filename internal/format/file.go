@@ -1,0 +1,117 @@
+package format
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"syscall"
+
+	"outcore/internal/objects"
+)
+
+// file is a local file or an object in S3, open for reading.
+type file struct {
+	io.ReaderAt
+	io.Closer
+	size   int64
+	remote bool
+	stamp  func() (string, error)
+}
+
+func (f *file) Stamp() (string, error) { return f.stamp() }
+
+func stampOf(info fs.FileInfo, err error) (string, error) {
+	if err != nil {
+		return "", err
+	}
+	return fmt.Sprint(info.Size(), info.ModTime().UnixNano(), info.Sys().(*syscall.Stat_t).Ino), nil
+}
+
+func openFile(ctx context.Context, a Address) (*file, error) {
+	if objects.IsS3(a.Path) { // a read of an object that has changed fails
+		bucket, err := objects.At(a.Path)
+		if err != nil {
+			return nil, err
+		}
+		object, err := bucket.Open(ctx, "")
+		if err != nil {
+			return nil, err
+		}
+		return &file{object, object, object.Size(), true, func() (string, error) { return fmt.Sprint(object.Size(), object.Modified().Unix()), nil }}, nil
+	}
+	info, err := os.Stat(a.Path)
+	if err != nil {
+		return nil, err
+	} else if !info.Mode().IsRegular() {
+		return nil, errors.New("it is not a regular file")
+	} else if a.sparing {
+		return &file{reopened(a.Path), io.NopCloser(nil), info.Size(), false, func() (string, error) { return stampOf(os.Stat(a.Path)) }}, nil
+	}
+	f, err := os.Open(a.Path)
+	return &file{f, f, info.Size(), false, func() (string, error) { return stampOf(f.Stat()) }}, err
+}
+
+// reopened reads a file without holding a descriptor.
+type reopened string
+
+func (r reopened) ReadAt(p []byte, offset int64) (int, error) {
+	f, err := os.Open(string(r))
+	if err != nil {
+		return 0, err
+	}
+	defer f.Close()
+	return f.ReadAt(p, offset)
+}
+
+// section returns a range of the file, if it has it.
+func (f *file) section(offset, length int64) (*io.SectionReader, error) {
+	if offset < 0 || length < 0 || length > f.size-offset {
+		return nil, fmt.Errorf("it is truncated: it refers to %d bytes at offset %d, and has %d bytes", length, offset, f.size)
+	}
+	return io.NewSectionReader(f, offset, length), nil
+}
+
+// maxMetadata is the most bytes of a header, footer or index that are read.
+const maxMetadata = 16 << 20
+
+// metadata reads a header or footer.
+func (f *file) metadata(offset, length int64) ([]byte, error) {
+	section, err := f.section(offset, length)
+	if err != nil {
+		return nil, err
+	} else if length > maxMetadata {
+		return nil, fmt.Errorf("its metadata of %d bytes is above the limit of %d", length, maxMetadata)
+	}
+	data := make([]byte, length)
+	return data, readExactly(section, data)
+}
+
+// through returns how a task reads the file at random.
+func (f *file) through(ctx context.Context, w *Workspace) io.ReaderAt {
+	if f.remote {
+		return pagedFile{ctx, f, w}
+	}
+	return f.ReaderAt
+}
+
+// fromFile makes a codec's open function from one that reads an open file, and closes the file if that fails.
+func fromFile(read func(f *file, key string) (Source, error)) func(context.Context, Address) (Source, error) {
+	return func(ctx context.Context, a Address) (source Source, err error) {
+		f, err := openFile(ctx, a)
+		if err != nil {
+			return nil, err
+		}
+		defer func() {
+			if cause := recover(); cause != nil { // the libraries for flatbuffers and Parquet panic on bad input
+				err = fmt.Errorf("it is malformed: %v", cause)
+			}
+			if err != nil {
+				_ = f.Close()
+			}
+		}()
+		return read(f, a.Key)
+	}
+}

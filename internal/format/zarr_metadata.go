@@ -1,0 +1,281 @@
+package format
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"outcore/chunk"
+	"outcore/internal/convert"
+)
+
+// zarrArray is what the metadata of version 2 or 3 says of an array.
+type zarrArray struct {
+	dtype chunk.DType
+	shape chunk.Shape
+	fill  []byte
+	keys  zarrKeys
+	chunk *zarrPipeline
+}
+
+// zarrKeys is how a chunk's indices become its key.
+type zarrKeys struct{ prefix, separator string }
+
+func (k zarrKeys) of(box chunk.Region, cell chunk.Shape) string {
+	var parts []string
+	if k.prefix != "" {
+		parts = append(parts, k.prefix)
+	}
+	for axis, s := range box {
+		parts = append(parts, strconv.FormatInt(s.Start/cell[axis], 10))
+	}
+	return cmp.Or(strings.Join(parts, k.separator), "0")
+}
+
+// zarrPipeline is how a chunk is encoded: its axes are reordered, and then it is either bytes that pass through
+// compressors, or a shard of inner chunks.
+type zarrPipeline struct {
+	shape       chunk.Shape // after reordering
+	order       []int
+	bigEndian   bool
+	compressors []string
+
+	inner, index *zarrPipeline
+	indexFirst   bool
+}
+
+// named is how version 3 writes a choice and its settings.
+type named struct {
+	Name          string `json:"name"`
+	Configuration struct {
+		ChunkShape    chunk.Shape `json:"chunk_shape"`
+		Separator     string      `json:"separator"`
+		Endian        string      `json:"endian"`
+		Order         []int       `json:"order"`
+		Codecs        []named     `json:"codecs"`
+		IndexCodecs   []named     `json:"index_codecs"`
+		IndexLocation string      `json:"index_location"`
+	} `json:"configuration"`
+}
+
+func (n *named) UnmarshalJSON(data []byte) error {
+	type plain named
+	if data[0] == '"' {
+		return json.Unmarshal(data, &n.Name)
+	}
+	return json.Unmarshal(data, (*plain)(n))
+}
+
+func parseZarr2(data []byte) (*zarrArray, error) {
+	var m struct {
+		Format     int `json:"zarr_format"`
+		Shape      chunk.Shape
+		Chunks     chunk.Shape
+		DType      any
+		Compressor *struct{ ID string }
+		Filters    []struct{ ID string }
+		Fill       json.RawMessage `json:"fill_value"`
+		Order      string
+		Separator  string `json:"dimension_separator"`
+	}
+	if err := json.Unmarshal(data, &m); err != nil || m.Format != 2 || m.Order != "C" && m.Order != "F" {
+		return nil, errors.Join(errors.New("its .zarray is not valid"), err)
+	}
+	code, plain := m.DType.(string)
+	if !plain {
+		return nil, errors.New("unsupported dtype: it holds structured records" + notNumbers)
+	}
+	a := &zarrArray{shape: m.Shape, keys: zarrKeys{"", cmp.Or(m.Separator, ".")}}
+	codecs := []named{{Name: "transpose"}, {Name: "bytes"}}
+	var err error
+	var bigEndian bool
+	if a.dtype, bigEndian, err = parseTypeCode(code); err != nil {
+		return nil, err
+	}
+	codecs[0].Configuration.Order, codecs[1].Configuration.Endian = fortranOrder(len(m.Chunks)), map[bool]string{true: "big"}[bigEndian]
+	if m.Order == "C" {
+		codecs = codecs[1:]
+	}
+	for _, filter := range m.Filters {
+		codecs = append(codecs, named{Name: filter.ID})
+	}
+	if m.Compressor != nil {
+		codecs = append(codecs, named{Name: m.Compressor.ID})
+	}
+	return a, a.finish(m.Chunks, codecs, m.Fill)
+}
+
+var zarr3Fields = []string{
+	"zarr_format", "node_type", "shape", "data_type", "chunk_grid", "chunk_key_encoding", "fill_value", "codecs", "attributes",
+	"storage_transformers", "dimension_names",
+}
+
+func parseZarr3(data []byte) (*zarrArray, error) {
+	var m struct {
+		Format       int `json:"zarr_format"`
+		Shape        chunk.Shape
+		DataType     named           `json:"data_type"`
+		Grid         named           `json:"chunk_grid"`
+		Keys         named           `json:"chunk_key_encoding"`
+		Fill         json.RawMessage `json:"fill_value"`
+		Codecs       []named
+		Transformers []named `json:"storage_transformers"`
+	}
+	var fields map[string]json.RawMessage
+	if err := errors.Join(json.Unmarshal(data, &m), json.Unmarshal(data, &fields)); err != nil || m.Format != 3 {
+		return nil, errors.Join(errors.New("its zarr.json is not valid"), err)
+	}
+	for name, value := range fields {
+		extension := struct {
+			MustUnderstand bool `json:"must_understand"`
+		}{true}
+		if _ = json.Unmarshal(value, &extension); extension.MustUnderstand && !slices.Contains(zarr3Fields, name) {
+			return nil, fmt.Errorf("the extension %.40q is not supported", name)
+		}
+	}
+	keys, known := map[string]zarrKeys{"default": {"c", "/"}, "v2": {"", "."}}[m.Keys.Name]
+	a := &zarrArray{shape: m.Shape, keys: zarrKeys{keys.prefix, cmp.Or(m.Keys.Configuration.Separator, keys.separator)}}
+	var err error
+	switch a.dtype, err = chunk.ParseDType(m.DataType.Name); {
+	case err != nil:
+		return nil, fmt.Errorf("unsupported dtype: it holds %.40q%s", m.DataType.Name, notNumbers)
+	case m.Grid.Name != "regular":
+		return nil, fmt.Errorf("the chunk grid %.40q is not supported", m.Grid.Name)
+	case !known:
+		return nil, fmt.Errorf("the chunk key encoding %.40q is not supported", m.Keys.Name)
+	case len(m.Transformers) > 0:
+		return nil, fmt.Errorf("the storage transformer %.40q is not supported", m.Transformers[0].Name)
+	}
+	return a, a.finish(m.Grid.Configuration.ChunkShape, m.Codecs, m.Fill)
+}
+
+func (a *zarrArray) finish(cell chunk.Shape, codecs []named, fill json.RawMessage) (err error) {
+	if err := a.shape.Check(a.dtype); err != nil {
+		return err
+	} else if a.shape == nil || len(cell) != len(a.shape) || a.keys.separator != "." && a.keys.separator != "/" {
+		return errors.New("its shape, chunk shape or separator is not valid")
+	}
+	if a.shape.Size() == 0 { // Python gives such an array chunks of no elements
+		cell = slices.Repeat(chunk.Shape{1}, len(cell))
+	}
+	if a.fill, err = parseFill(a.dtype, fill); err != nil {
+		return fmt.Errorf("its fill value %.40s is not one of %v", fill, a.dtype)
+	}
+	a.chunk, err = parsePipeline(a.dtype, cell, codecs)
+	return err
+}
+
+func parsePipeline(d chunk.DType, shape chunk.Shape, codecs []named) (p *zarrPipeline, err error) {
+	if err := shape.Check(d); err != nil || shape.Size() == 0 {
+		return nil, errors.Join(fmt.Errorf("its chunk shape %v is not valid", shape), err)
+	}
+	p = &zarrPipeline{shape: shape, order: fortranOrder(len(shape))}
+	slices.Reverse(p.order)
+	for ; len(codecs) > 0 && codecs[0].Name == "transpose"; codecs = codecs[1:] {
+		order := codecs[0].Configuration.Order
+		if !isPermutation(order, len(shape)) {
+			return nil, errors.New("its transpose codec is not valid")
+		}
+		p.shape, p.order = permute(p.shape, order), permute(p.order, order)
+	}
+	if len(codecs) == 0 {
+		return nil, errors.New("it has no codec that gives bytes")
+	}
+	switch c := codecs[0].Configuration; codecs[0].Name {
+	case "bytes":
+		p.bigEndian = c.Endian == "big"
+	case "sharding_indexed":
+		if len(codecs) > 1 {
+			return nil, fmt.Errorf("the codec %.40q around whole shards is not supported", codecs[1].Name)
+		}
+		return p, p.parseShard(d, codecs[0])
+	default:
+		return nil, fmt.Errorf("the codec %.40q is not supported", codecs[0].Name)
+	}
+	for _, c := range codecs[1:] {
+		name := strings.TrimPrefix(c.Name, "numcodecs.")
+		if p.compressors = append(p.compressors, name); decompressors[name] == nil || len(p.compressors) > 4 {
+			return nil, fmt.Errorf("the codec %.40q is not supported", c.Name)
+		}
+	}
+	return p, nil
+}
+
+func (p *zarrPipeline) parseShard(d chunk.DType, codec named) (err error) {
+	c := codec.Configuration
+	if p.inner, err = parsePipeline(d, c.ChunkShape, c.Codecs); err != nil {
+		return err
+	}
+	for axis, n := range p.shape {
+		if len(c.ChunkShape) != len(p.shape) || n%c.ChunkShape[axis] != 0 {
+			return errors.New("its inner chunks do not divide its shards")
+		}
+	}
+	entries := append(chunk.Grid{Shape: p.shape, Cell: c.ChunkShape}.Counts(), 2)
+	if p.index, err = parsePipeline(chunk.Uint64, entries, c.IndexCodecs); err != nil {
+		return err
+	} else if p.index.inner != nil || slices.ContainsFunc(p.index.compressors, func(name string) bool { return name != "crc32c" }) {
+		return errors.New("its shard index has no fixed size")
+	} else if len(c.ChunkShape) != len(p.shape) || entries.Size()*8 > maxMetadata {
+		return fmt.Errorf("its shard index is not valid, or is above the limit of %d bytes", maxMetadata)
+	}
+	p.indexFirst = c.IndexLocation == "start"
+	return nil
+}
+
+// permute returns the items in an order.
+func permute[S ~[]E, E any](items S, order []int) S {
+	permuted := make(S, len(items))
+	for i, from := range order {
+		permuted[i] = items[from]
+	}
+	return permuted
+}
+
+// cell returns the shape of the innermost chunks, along the axes before reordering.
+func (p *zarrPipeline) cell(innermost bool) chunk.Shape {
+	shape, cell := p.shape, make(chunk.Shape, len(p.shape))
+	if p.inner != nil && innermost {
+		shape = p.inner.cell(true)
+	}
+	for i, axis := range p.order {
+		cell[axis] = shape[i]
+	}
+	return cell
+}
+
+func parseFill(d chunk.DType, fill json.RawMessage) ([]byte, error) {
+	text := strings.Trim(string(fill), `"`)
+	switch {
+	case text == "" || text == "null" || text == "false":
+		return make([]byte, d.Size()), nil
+	case text == "true":
+		return convert.To(d, chunk.Bool, true), nil
+	case d.Kind() == chunk.Complex && text[0] == '[':
+		var parts [2]json.RawMessage
+		half, _ := chunk.DTypeOf(chunk.Float, d.Size()/2)
+		err := json.Unmarshal(fill, &parts)
+		re, failed := parseFill(half, parts[0])
+		im, failedToo := parseFill(half, parts[1])
+		return slices.Concat(re, im), errors.Join(err, failed, failedToo)
+	case strings.HasPrefix(text, "0x") && d.Size() <= 8:
+		bits, err := strconv.ParseUint(text[2:], 16, int(8*d.Size()))
+		return convert.To(chunk.Uint64, chunk.Uint64, bits)[:d.Size()], err
+	case d.Kind() == chunk.Signed:
+		n, err := strconv.ParseInt(strings.TrimSuffix(text, ".0"), 10, int(8*d.Size()))
+		return convert.To(d, chunk.Int64, n), err
+	case d.Kind() == chunk.Unsigned:
+		n, err := strconv.ParseUint(strings.TrimSuffix(text, ".0"), 10, int(8*d.Size()))
+		return convert.To(d, chunk.Uint64, n), err
+	}
+	x, err := strconv.ParseFloat(text, 64)
+	if math.IsNaN(x) {
+		x = math.Float64frombits(0x7ff8 << 48)
+	}
+	return convert.To(d, chunk.Float64, x), err
+}

@@ -1,0 +1,261 @@
+package format
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"math"
+	"path"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"outcore/chunk"
+	"outcore/internal/graph"
+	"outcore/internal/objects"
+	"outcore/internal/strided"
+)
+
+const zarrEnding = ".zarr"
+
+func init() { codecs[zarrEnding] = codec{open: openZarr} }
+
+// zarrNode is an array or a group, and the name of its metadata.
+type zarrNode struct {
+	document string
+	metadata []byte
+	group    bool
+}
+
+// findZarrNode returns what is under a key, or an error that matches fs.ErrNotExist.
+func findZarrNode(ctx context.Context, bucket objects.Bucket, key string) (n zarrNode, err error) {
+	for _, name := range []string{"zarr.json", ".zarray", ".zgroup"} {
+		n.document = path.Join(key, name)
+		if n.metadata, err = objects.Get(ctx, bucket, n.document, maxMetadata); !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
+			var kind struct {
+				NodeType string `json:"node_type"`
+			}
+			_ = json.Unmarshal(n.metadata, &kind) // parsing it as an array reports what is wrong
+			n.group = name == ".zgroup" || kind.NodeType == "group"
+			return n, err
+		}
+	}
+	return n, fs.ErrNotExist
+}
+
+func (n zarrNode) array() (*zarrArray, error) {
+	if path.Base(n.document) == ".zarray" {
+		return parseZarr2(n.metadata)
+	}
+	return parseZarr3(n.metadata)
+}
+
+const (
+	maxZarrDepth  = 8
+	maxZarrArrays = 10000
+)
+
+// listZarr adds the keys of the arrays in a group and in the groups inside it.
+func listZarr(ctx context.Context, bucket objects.Bucket, group string, keys *[]string) error {
+	names, err := bucket.List(ctx, group)
+	for i := 0; i < len(names) && err == nil && len(*keys) < maxZarrArrays; i++ {
+		key := path.Join(group, names[i])
+		switch n, failed := findZarrNode(ctx, bucket, key); {
+		case errors.Is(failed, fs.ErrNotExist):
+		case failed != nil:
+			err = failed
+		case !n.group:
+			*keys = append(*keys, key)
+		case strings.Count(key, "/") < maxZarrDepth:
+			err = listZarr(ctx, bucket, key, keys)
+		}
+	}
+	return err
+}
+
+func openZarr(ctx context.Context, a Address) (Source, error) {
+	bucket, err := objects.At(a.Path)
+	if err != nil {
+		return nil, err
+	}
+	key := strings.Trim(a.Key, "/")
+	open := func(key string, n zarrNode, err error) (Source, error) {
+		if err != nil {
+			return nil, err
+		}
+		array, err := n.array()
+		return &zarrSource{array, ctx, bucket, key, n.document, objects.IsS3(a.Path)}, err
+	}
+	n, err := findZarrNode(ctx, bucket, key)
+	if key != "" && !fs.ValidPath(key) {
+		return nil, fmt.Errorf("%q is not the key of an array", key)
+	} else if errors.Is(err, fs.ErrNotExist) && key == "" {
+		return nil, errors.New("there is no Zarr array there: it has no zarr.json, .zarray or .zgroup")
+	} else if !errors.Is(err, fs.ErrNotExist) && !n.group {
+		return open(key, n, err)
+	}
+	group, keys := key, []string{}
+	if key = ""; err != nil {
+		group, key = "", group
+	}
+	if err := listZarr(ctx, bucket, group, &keys); err != nil {
+		return nil, err
+	}
+	return choose(key, keys, func(i int) (Source, error) {
+		n, err := findZarrNode(ctx, bucket, keys[i])
+		return open(keys[i], n, err)
+	})
+}
+
+type zarrSource struct {
+	*zarrArray
+	ctx           context.Context
+	bucket        objects.Bucket
+	key, document string
+	remote        bool
+}
+
+func (z *zarrSource) Layout() graph.Layout {
+	l := graph.Layout{DType: z.dtype, Shape: z.shape, Cell: z.chunk.cell(true), Order: z.chunk.order}
+	l.Packed = z.remote || z.chunk.inner != nil || len(z.chunk.compressors) > 0
+	return l
+}
+
+// Stamp covers the metadata. A chunk is checked when it is read.
+func (z *zarrSource) Stamp() (string, error) {
+	document, err := z.bucket.Open(z.ctx, z.document)
+	if err != nil {
+		return "", err
+	}
+	return fmt.Sprint(document.Size(), document.Modified().UnixNano()), document.Close()
+}
+
+func (z *zarrSource) Close() error { return nil }
+
+// zarrChunk is a read from one chunk or shard, which is opened only if the cache cannot serve it.
+type zarrChunk struct {
+	*zarrSource
+	w      *Workspace
+	name   string
+	object objects.Object
+}
+
+// extent is a range of a chunk's object. A length below zero is all of it.
+type extent struct{ offset, length int64 }
+
+func (z *zarrSource) Read(ctx context.Context, r chunk.Region, dst strided.Array, w *Workspace) error {
+	grid := chunk.Grid{Shape: z.shape, Cell: z.chunk.cell(false)}
+	for o := range grid.Overlaps(r) {
+		c := &zarrChunk{zarrSource: z, w: w, name: path.Join(z.key, z.keys.of(grid.Box(o.Cell), grid.Cell))}
+		err := c.read(ctx, z.chunk, z.dtype, extent{0, -1}, o.InCell, dst.Box(o.InRegion))
+		if c.object != nil {
+			_ = c.object.Close()
+		} else if errors.Is(err, fs.ErrNotExist) {
+			strided.Fill(dst.Box(o.InRegion), z.fill)
+			err = nil
+		}
+		if err = errors.Join(err, ctx.Err()); err != nil {
+			return fmt.Errorf("chunk %s: %w", c.name, err)
+		}
+	}
+	return nil
+}
+
+func (c *zarrChunk) section(ctx context.Context, e extent) (*io.SectionReader, error) {
+	if c.object == nil {
+		object, err := c.bucket.Open(ctx, c.name)
+		if err != nil {
+			return nil, err
+		}
+		c.object = object
+		if written := object.Modified(); !c.remote && !c.w.Since.IsZero() && written.After(c.w.Since) && written.Before(time.Now()) {
+			return nil, errors.New("it has changed since the job began")
+		}
+	}
+	if e.length < 0 {
+		e.length = c.object.Size()
+	}
+	if e.offset < 0 || e.length > c.object.Size()-e.offset {
+		return nil, errors.New("it is truncated, or its shard index is wrong")
+	}
+	return io.NewSectionReader(c.object, e.offset, e.length), nil
+}
+
+func (c *zarrChunk) read(ctx context.Context, p *zarrPipeline, d chunk.DType, e extent, r chunk.Region, dst strided.Array) error {
+	r, dst.Axes = permute(r, p.order), permute(dst.Axes, p.order)
+	if p.inner != nil {
+		return c.readShard(ctx, p, e, r, dst)
+	}
+	elements := array{layout: graph.Layout{DType: d, Shape: p.shape}, bigEndian: p.bigEndian}
+	if len(p.compressors) == 0 && !c.remote {
+		section, err := c.section(ctx, e)
+		if err != nil {
+			return err
+		} else if section.Size() != elements.bytes() {
+			return fmt.Errorf("it has %d bytes, and its shape needs %d", section.Size(), elements.bytes())
+		}
+		return elements.read(section, r, dst, c.w.Bounce)
+	}
+	streamed := elements.bytes() > int64(len(c.w.cache))
+	from, err := c.w.unpack(ctx, packed{[3]any{c.zarrSource, c.name, e}, elements.bytes(), func(ctx context.Context) (io.Reader, error) {
+		return c.decode(ctx, p, e, streamed)
+	}})
+	if err != nil {
+		return err
+	}
+	return elements.read(from, r, dst, c.w.Bounce)
+}
+
+func (c *zarrChunk) decode(ctx context.Context, p *zarrPipeline, e extent, streamed bool) (stream io.Reader, err error) {
+	section, err := c.section(ctx, e)
+	if err != nil {
+		return nil, err
+	}
+	if streamed { // the stream outlives this read, and the collector closes its file
+		c.object = nil
+	}
+	if stream = section; c.remote && section.Size() <= maxHeld {
+		data := make([]byte, section.Size())
+		err = readExactly(section, data)
+		stream = io.NewSectionReader(bytes.NewReader(data), 0, section.Size())
+	}
+	for _, name := range slices.Backward(p.compressors) {
+		if err == nil {
+			stream, err = decompressors[name](stream)
+		}
+	}
+	return stream, err
+}
+
+func (c *zarrChunk) readShard(ctx context.Context, p *zarrPipeline, e extent, r chunk.Region, dst strided.Array) error {
+	shard, err := c.section(ctx, e)
+	if err != nil {
+		return err
+	}
+	index := extent{e.offset, p.index.shape.Size()*8 + 4*int64(len(p.index.compressors))}
+	if !p.indexFirst {
+		index.offset += shard.Size() - index.length
+	}
+	grid := chunk.Grid{Shape: p.shape, Cell: p.inner.cell(false)}
+	places := chunk.Grid{Shape: grid.Counts(), Cell: strided.Ones(len(r))}
+	for o := range grid.Overlaps(r) {
+		var entry [2]uint64
+		place := append(places.Box(o.Cell), chunk.Range(0, 2))
+		if err := c.read(ctx, p.index, chunk.Uint64, index, place, strided.Dense(strided.BytesOf(entry[:]), 8, place.Shape())); err != nil {
+			return fmt.Errorf("its shard index: %w", err)
+		}
+		if entry == [2]uint64{math.MaxUint64, math.MaxUint64} {
+			strided.Fill(dst.Box(o.InRegion), c.fill)
+		} else if max(entry[0], entry[1]) > uint64(shard.Size()) {
+			return errors.New("it is truncated, or its shard index is wrong")
+		} else if err := c.read(ctx, p.inner, c.dtype, extent{e.offset + int64(entry[0]), int64(entry[1])}, o.InCell, dst.Box(o.InRegion)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
