@@ -3,7 +3,6 @@ package store
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -106,15 +105,7 @@ func (b *Blocks) Recover(m *Manifest, tile int64) error {
 
 // Read calls do with a reader of a block's elements, which checks what it reads.
 func (b *Blocks) Read(m *Manifest, n int64, do func(*paged.Reader) error) error {
-	err := b.use(m, m.TileOf(n)%m.Shards, false, func(s *shard) error {
-		return s.get(n, func(value io.ReaderAt, size int64) error {
-			reader, err := paged.Open(value, size, n)
-			if err != nil {
-				return err
-			}
-			return do(reader)
-		})
-	})
+	err := b.use(m, m.TileOf(n)%m.Shards, false, func(s *shard) error { return s.read(n, do) })
 	if err != nil {
 		return fmt.Errorf("block %d: %w", n, err)
 	}

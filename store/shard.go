@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -23,8 +24,8 @@ const (
 	// valueThreshold is below the size of any block, so that every value is in a value log, which is a shared mapping
 	// of a file. Only that makes it safe to evict a value's pages.
 	valueThreshold = 64
-	// logsPerShard bounds the descriptors and mappings of a shard, up to logs of the greatest size.
-	logsPerShard = 32
+	// maxLogBytes is large because each log holds descriptors, and because badger waits for the disk when one is full.
+	maxLogBytes = 2<<30 - 1
 	// headroom is the free disk kept for the small files that badger maps as it goes. Touching a mapped page that
 	// the disk has no room for kills the process.
 	headroom = 16 << 20
@@ -37,15 +38,20 @@ type shard struct {
 	folder string
 	used   int64 // guarded by Blocks.mu
 
-	mu       sync.RWMutex // held for reading by every user of db
-	db       *badger.DB
-	closed   bool
-	mappings []host.Pages // of the value logs, when reading
+	mu     sync.RWMutex // held for reading by every user of db
+	db     *badger.DB
+	closed bool
 
-	writing sync.Mutex
-	log     *os.File // the value log being written
-	logID   int
-	logEnd  int64 // no less than what badger has written to it
+	access sync.Mutex // guards the rest
+
+	mappings map[string][]host.Pages // when reading
+	logs     map[string]*os.File
+	readers  map[int64]*paged.Reader
+
+	log      *os.File // the value log being written
+	logID    int
+	logBytes int64 // at which badger starts another
+	logEnd   int64 // no less than what badger has written to it
 }
 
 // use opens the shard if need be and calls do. It reports false if the shard has been closed.
@@ -77,9 +83,10 @@ func (s *shard) open(m *Manifest, writes bool) (err error) {
 			return err
 		}
 	}
+	s.logBytes = min(max(2*m.Bytes(), 64<<20), maxLogBytes)
 	s.db, err = badger.Open(badger.DefaultOptions(s.folder).WithReadOnly(!writes).WithLogger(nil).
 		WithMemTableSize(1 << 20).WithNumMemtables(2).WithNumCompactors(2).WithValueThreshold(valueThreshold).
-		WithValueLogFileSize(min(max(m.Bytes()/m.Shards/logsPerShard, 64<<20, 2*m.Chunk.Size()*m.DType.Size()), 2<<30-1)).
+		WithValueLogFileSize(s.logBytes).
 		WithCompression(options.None).WithBlockCacheSize(0).WithMetricsEnabled(false).WithDetectConflicts(false).
 		WithChecksumVerificationMode(options.OnTableRead))
 	if err != nil && !writes {
@@ -87,9 +94,15 @@ func (s *shard) open(m *Manifest, writes bool) (err error) {
 		return fmt.Errorf("%w: %s", paged.ErrDamaged, cause)
 	}
 	if err == nil && !writes {
-		s.mappings = host.Mappings(filepath.Join(m.Version, filepath.Base(s.folder)) + "/")
+		s.mappings, s.logs = s.mapped(), map[string]*os.File{}
 	}
 	return err
+}
+
+// mapped returns where badger has mapped the shard's files. The folder's last two names are outcore's own, so no link
+// or odd character in the rest of its path matters.
+func (s *shard) mapped() map[string][]host.Pages {
+	return host.Mappings(filepath.Join(filepath.Base(filepath.Dir(s.folder)), filepath.Base(s.folder)))
 }
 
 // containDamage, when deferred, turns a panic or a memory fault over a damaged file into an error.
@@ -143,18 +156,22 @@ func (s *shard) reserve(bytes int64) error {
 			return err
 		}
 		s.logEnd = 0
+		for _, mapping := range s.mapped()[filepath.Base(name(s.logID))] {
+			mapping.PreferHuge()
+		}
 	}
 	if err := s.checkRoom(bytes); err != nil {
 		return err
 	}
 	const entryOverhead = 64
+	from := s.logEnd
 	s.logEnd += bytes + entryOverhead
-	return host.Reserve(s.log, 0, s.logEnd)
+	return host.Reserve(s.log, from, min(s.logEnd+faultAround, 2*s.logBytes-1)-from) // badger maps twice a log's size
 }
 
 func (s *shard) put(n int64, block []byte) error {
-	s.writing.Lock()
-	defer s.writing.Unlock()
+	s.access.Lock()
+	defer s.access.Unlock()
 	if err := s.reserve(int64(len(block))); err != nil {
 		return err
 	}
@@ -184,49 +201,63 @@ func (s *shard) value(n int64, do func([]byte) error) error {
 	})
 }
 
-// get calls do with a value. Where badger cannot read it, that is an empty value and no error.
-func (s *shard) get(n int64, do func(value io.ReaderAt, size int64) error) (err error) {
+// openBlocks is how many blocks of a shard are remembered between reads.
+const openBlocks = 4096
+
+// read calls do with a reader of a block. Where badger cannot read a value, it gives an empty one and no error, which
+// the block's own footer shows.
+//
+// Badger finds the value, and its bytes are then read from the value log with system calls: pages that are read
+// through badger's mapping count as resident, and a fault on one that is damaged kills the process.
+func (s *shard) read(n int64, do func(*paged.Reader) error) (err error) {
+	s.access.Lock()
+	reader := s.readers[n]
+	s.access.Unlock()
+	if reader != nil {
+		return do(reader)
+	}
 	defer containDamage(&err, debug.SetPanicOnFault(true))
 	return s.value(n, func(value []byte) error {
-		mapped := &mappedValue{value: value, pages: host.PagesOf(value)}
-		for _, mapping := range s.mappings {
-			if mapping.From <= mapped.pages.From && mapped.pages.To <= mapping.To {
-				mapped.around = host.Pages{
-					From: max(mapping.From, mapped.pages.From-faultAround), To: min(mapping.To, mapped.pages.To+faultAround),
-				}
-			}
+		from, inFile, err := s.locate(value)
+		if err == nil {
+			reader, err = paged.Open(from, int64(len(value)), n)
 		}
-		defer mapped.evict()
-		return do(mapped, int64(len(value)))
+		if err != nil {
+			return err
+		}
+		s.access.Lock()
+		if len(s.readers) >= openBlocks || s.readers == nil {
+			s.readers = map[int64]*paged.Reader{}
+		}
+		if inFile {
+			s.readers[n] = reader
+		}
+		s.access.Unlock()
+		return do(reader)
 	})
 }
 
-// mappedValue reads a value in a mapped log, and keeps few of its pages resident.
-type mappedValue struct {
-	value         []byte
-	pages, around host.Pages
-	low, high     int64 // of the elements read since the last eviction
-}
-
-func (v *mappedValue) ReadAt(p []byte, offset int64) (int, error) {
-	if len(p) >= 1024 { // not the checksums, which are far from what they guard
-		if v.high == 0 {
-			v.low = offset
+// locate returns the part of a value log that a value is mapped from, or else the value itself.
+func (s *shard) locate(value []byte) (from io.ReaderAt, inFile bool, err error) {
+	s.access.Lock()
+	defer s.access.Unlock()
+	pages := host.PagesOf(value)
+	for name, mappings := range s.mappings {
+		for _, mapping := range mappings {
+			if mapping.From > pages.From || pages.To > mapping.To {
+				continue
+			}
+			// Badger has read the entry's header, and the kernel has mapped the pages around that.
+			host.Pages{From: max(mapping.From, pages.From-2*faultAround), To: min(mapping.To, pages.From+faultAround)}.Evict()
+			if s.logs[name] == nil {
+				if s.logs[name], err = os.Open(filepath.Join(s.folder, name)); err != nil {
+					return nil, false, err
+				}
+			}
+			return io.NewSectionReader(s.logs[name], int64(pages.From-mapping.From), int64(len(value))), true, nil
 		}
-		if v.low, v.high = min(v.low, offset), max(v.high, offset+int64(len(p))); v.high-v.low > 2*faultAround {
-			defer v.evict()
-		}
 	}
-	if n := copy(p, v.value[min(offset, int64(len(v.value))):]); n < len(p) {
-		return n, io.EOF
-	}
-	return len(p), nil
-}
-
-func (v *mappedValue) evict() {
-	if v.high = 0; v.around.To > 0 {
-		v.around.Evict()
-	}
+	return bytes.NewReader(value), false, nil
 }
 
 func (s *shard) close() error {
@@ -234,6 +265,9 @@ func (s *shard) close() error {
 	defer s.mu.Unlock()
 	s.closed = true
 	_ = s.log.Close()
+	for _, log := range s.logs {
+		_ = log.Close()
+	}
 	if s.db == nil {
 		return nil
 	}

@@ -118,8 +118,9 @@ class TableTest(Case):
 
     def test_permuted_tensors(self):
         x = VOLUME.reshape(21, 2, 17, 55).transpose(0, 3, 1, 2)
-        pa.feather.write_feather(pa.table({"t": pa.FixedShapeTensorArray.from_numpy_ndarray(x)}), self.path("t.feather"))
-        self.assert_reads("t.feather", x)
+        column = pa.FixedShapeTensorArray.from_numpy_ndarray(x)
+        pa.feather.write_feather(pa.table({"t": column}), self.path("t.feather"))
+        self.assert_reads("t.feather", column.to_numpy_ndarray())
 
 
 class ArrayTest(Case):

@@ -108,7 +108,7 @@ func Usage(path string) (bytes int64) {
 func Allocate(bytes int64) ([]byte, error) {
 	memory, err := unix.Mmap(-1, 0, int(bytes), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
 	if err == nil {
-		preferHugePages(memory)
+		PagesOf(memory).PreferHuge()
 	}
 	return memory, err
 }

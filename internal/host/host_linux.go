@@ -1,7 +1,6 @@
 package host
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,8 +10,6 @@ import (
 
 	"golang.org/x/sys/unix"
 )
-
-func preferHugePages(memory []byte) { _ = unix.Madvise(memory, unix.MADV_HUGEPAGE) }
 
 // Reserve allocates disk for a range of a file, and extends the file to hold it. Where the filesystem cannot, it
 // does nothing.
@@ -62,19 +59,23 @@ func (p Pages) Evict() {
 	_, _, _ = unix.Syscall(unix.SYS_MADVISE, from, p.To-from, unix.MADV_DONTNEED)
 }
 
-// Mappings returns the shared mappings of the files whose paths hold some text.
-func Mappings(text string) (mappings []Pages) {
-	file, err := os.Open("/proc/self/maps")
-	if err != nil {
-		return nil
-	}
-	defer file.Close()
-	for lines := bufio.NewScanner(file); lines.Scan(); {
-		var p Pages
-		var access string
-		if strings.Contains(lines.Text(), text) {
-			if _, err := fmt.Sscanf(lines.Text(), "%x-%x %s", &p.From, &p.To, &access); err == nil && strings.HasSuffix(access, "s") {
-				mappings = append(mappings, p)
+// PreferHuge asks for huge pages, each of which takes one fault where small ones take 512.
+func (p Pages) PreferHuge() {
+	_, _, _ = unix.Syscall(unix.SYS_MADVISE, p.From, p.To-p.From, unix.MADV_HUGEPAGE)
+}
+
+// Mappings returns, by name, the shared mappings from the start of the files in a folder whose path ends as given.
+func Mappings(folder string) map[string][]Pages {
+	mappings := map[string][]Pages{}
+	maps, _ := os.ReadFile("/proc/self/maps")
+	for line := range strings.Lines(string(maps)) {
+		if at := strings.LastIndex(line, folder+"/"); at >= 0 {
+			var p Pages
+			var access string
+			var offset uint64
+			if _, err := fmt.Sscanf(line, "%x-%x %s %x", &p.From, &p.To, &access, &offset); err == nil && access[3] == 's' && offset == 0 {
+				name := strings.TrimSpace(line[at+len(folder)+1:])
+				mappings[name] = append(mappings[name], p)
 			}
 		}
 	}

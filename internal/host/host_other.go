@@ -11,8 +11,6 @@ import (
 
 // These do on other systems what they can of what host_linux.go describes. The memory budget is not kept there.
 
-func preferHugePages([]byte) {}
-
 // Reserve does nothing.
 func Reserve(*os.File, int64, int64) error { return nil }
 
@@ -38,7 +36,10 @@ func PagesOf([]byte) Pages { return Pages{} }
 func (Pages) Evict() {}
 
 // Mappings returns none.
-func Mappings(string) []Pages { return nil }
+func Mappings(string) map[string][]Pages { return nil }
+
+// PreferHuge does nothing.
+func (Pages) PreferHuge() {}
 
 // DropFromCache does nothing.
 func DropFromCache(*os.File) {}
