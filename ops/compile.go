@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"outcore/chunk"
+	"outcore/internal/fault"
 	"outcore/internal/graph"
 	"outcore/internal/lang"
 	"outcore/internal/view"
@@ -53,7 +54,8 @@ type Result struct {
 
 // Compile plans a request. The plan's stages that report or output have the index of their result. A partial plan
 // has no results yet.
-func Compile(request Request) (*graph.Plan, []Result, error) {
+func Compile(request Request) (_ *graph.Plan, _ []Result, err error) {
+	defer fault.Contain(&err)
 	statements, err := lang.Parse(request.Program)
 	if err != nil {
 		return nil, nil, err

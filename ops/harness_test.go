@@ -18,10 +18,11 @@ import (
 
 // memory runs plans in one goroutine, with inputs and spills in memory, and counts what they move.
 type memory struct {
-	budget graph.Budget
-	inputs map[string]naive.Tensor
-	cells  map[string]chunk.Shape // the chunk shapes that inputs claim to have
-	packed bool
+	budget  graph.Budget
+	inputs  map[string]naive.Tensor
+	cells   map[string]chunk.Shape // the chunk shapes that inputs claim to have
+	packed  bool
+	offload graph.Offload
 
 	plan          *graph.Plan
 	spills        map[[2]int64][]byte
@@ -72,7 +73,7 @@ func (m *memory) run(request ops.Request) (result naive.Tensor, err error) {
 				result = naive.Tensor{DType: s.Node.DType, Shape: s.Node.Shape, Data: make([]byte, s.Node.Bytes())}
 			}
 			for task := range s.Tasks() {
-				tile, err := m.plan.Run(context.Background(), s, task, arena, m)
+				tile, err := m.plan.Run(context.Background(), s, task, arena, m, &m.offload)
 				switch {
 				case err != nil:
 					return result, err

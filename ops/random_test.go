@@ -3,11 +3,13 @@ package ops_test
 import (
 	"flag"
 	"math/rand/v2"
+	"os"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
 	"outcore/chunk"
+	"outcore/gpu"
 	"outcore/internal/graph"
 	"outcore/internal/naive"
 	"outcore/ops"
@@ -20,10 +22,27 @@ var (
 
 // The budgets are tiny, so that these small tensors take the plans that huge ones do.
 func TestRandomProgramsMatchTheNaiveEvaluator(t *testing.T) {
+	runRandomPrograms(t, graph.Offload{}, 16<<10)
+}
+
+func TestRandomProgramsOnTheGPULibrary(t *testing.T) {
+	if os.Getenv("OUTCORE_GPU_LIBRARY") == "" {
+		t.Skip("OUTCORE_GPU_LIBRARY is not set")
+	}
+	card, err := gpu.Open(0)
+	require.NoError(t, err)
+	sessions, err := card.Sessions(1, 1<<20)
+	require.NoError(t, err)
+	defer sessions[0].Close()
+	require.Greater(t, runRandomPrograms(t, graph.Offload{Device: sessions[0], Always: true}, 64<<10), *programs/2)
+}
+
+// runRandomPrograms returns how many of them used the device.
+func runRandomPrograms(t *testing.T, offload graph.Offload, least graph.Budget) (offloaded uint64) {
 	for seed := *firstSeed; seed < *firstSeed+*programs; seed++ {
 		rng := rand.New(rand.NewPCG(seed, 0))
 		c := naive.NewCase(rng, 20000)
-		m := &memory{budget: 16 << 10 << rng.IntN(7), inputs: map[string]naive.Tensor{"x": c.Input}}
+		m := &memory{budget: least << rng.IntN(7), offload: offload, inputs: map[string]naive.Tensor{"x": c.Input}}
 		if rng.IntN(2) == 0 {
 			m.cells = map[string]chunk.Shape{"x": randomCell(rng, c.Input.Shape, m.budget.Tile()/c.Input.DType.Size())}
 			m.packed = rng.IntN(2) == 0
@@ -38,7 +57,11 @@ func TestRandomProgramsMatchTheNaiveEvaluator(t *testing.T) {
 		}
 		require.NoError(t, err, "seed %d, budget %d, x is %v %v:\n%.1000s", seed, m.budget, c.Input.DType, c.Input.Shape, c.Program)
 		requireWholeChunks(t, m.plan.Stages[len(m.plan.Stages)-1])
+		if m.offload.Used {
+			offloaded++
+		}
 	}
+	return offloaded
 }
 
 func randomCell(rng *rand.Rand, shape chunk.Shape, limit int64) chunk.Shape {

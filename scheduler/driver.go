@@ -113,6 +113,9 @@ func (d *driver) count(result wire.Result) {
 
 // compute runs the job's plans, each with one more fact than the last, until its results are synced.
 func (d *driver) compute() error {
+	if err := d.record.Spec.Validate(); err != nil {
+		return jobError{err}
+	}
 	for _, o := range d.record.Spec.Outputs {
 		if o.Version != "" {
 			if err := d.Books.Catalog.Begin(d.ctx, o.Tensor, o.Version); err != nil {

@@ -58,7 +58,7 @@ func (a *app) open(command *cobra.Command) (err error) {
 		return err
 	}
 	options := client.Options{
-		Store: a.Store, Scratch: a.Scratch, Server: a.Server, Access: a.Access, Memory: a.Memory, Threads: a.Threads, Device: a.Device,
+		Store: a.Store, Scratch: a.Scratch, Server: a.Server, Access: a.Access, Memory: a.Memory, Threads: a.Threads, Device: a.Choice(),
 		Notice: a.say,
 	}
 	if !a.quiet {

@@ -171,7 +171,10 @@ func (a *app) spawn(id string) error {
 		return err
 	}
 	child := exec.Command(self, "resume", id, "--background", "--quiet", "--store", a.Store, "--server", "",
-		"--memory", fmt.Sprint(a.Memory), "--threads", fmt.Sprint(a.Threads), "--device", a.Device)
+		"--memory", fmt.Sprint(a.Memory), "--threads", fmt.Sprint(a.Threads), "--device", a.Device, "--gpu", fmt.Sprint(a.Card))
+	if a.GPUMemory > 0 {
+		child.Args = append(child.Args, "--gpu-memory", fmt.Sprint(a.GPUMemory))
+	}
 	child.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	ready, err := child.StdoutPipe()
 	if err == nil {

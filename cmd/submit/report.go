@@ -145,7 +145,7 @@ func explain(p *client.Planned) explanation {
 		e.Results = append(e.Results, newResult(p.Spec, i, r))
 	}
 	for _, s := range p.Plan.Stages {
-		stage := explainedStage{Name: s.Name(), Tasks: s.Tasks(), Tile: s.Grid.Cell, Device: "cpu", To: "scratch"}
+		stage := explainedStage{Name: s.Name(), Tasks: s.Tasks(), Tile: s.Grid.Cell, Device: p.Devices(s), To: "scratch"}
 		switch stage.Read, stage.Written = s.Traffic(); s.Role {
 		case graph.Outputs:
 			stage.To = e.Results[s.Index].Destination

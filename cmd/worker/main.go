@@ -36,7 +36,7 @@ func main() {
 				return fault.Refusef("give either --listen HOST:PORT to start a cluster, or --server URL to join one")
 			}
 			config.Store, config.Scratch, config.Server, config.Access = common.Store, common.Scratch, common.Server, common.Access
-			config.Memory, config.Threads, config.Device, config.Log = common.Memory, common.Threads, common.Device, logger(json, quiet)
+			config.Memory, config.Threads, config.Device, config.Log = common.Memory, common.Threads, common.Choice(), logger(json, quiet)
 			return node.Run(c.Context(), config)
 		},
 	}

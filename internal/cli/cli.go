@@ -24,6 +24,7 @@ import (
 	"outcore/internal/fault"
 	"outcore/internal/job"
 	"outcore/internal/wire"
+	"outcore/internal/worker"
 )
 
 // Flags are the settings that both commands take.
@@ -31,9 +32,10 @@ type Flags struct {
 	Store, Scratch, Server, Device string
 	Threads                        int
 	Access                         wire.Access
-	Memory                         int64 // set by Resolve
+	Card                           int
+	Memory, GPUMemory              int64 // set by Resolve
 
-	memory, tokenFile string
+	memory, gpuMemory, tokenFile string
 }
 
 // variables are the environment variables that stand in for flags.
@@ -51,6 +53,8 @@ func (f *Flags) Register(command *cobra.Command) {
 	flags.StringVar(&f.Server, "server", "", "the `URL` of a cluster's NATS server, or several with commas")
 	flags.StringVar(&f.memory, "memory", "", "the most resident memory, as a `size` such as 512MiB (default a quarter of the machine's)")
 	flags.StringVar(&f.Device, "device", "auto", "where kernels run: auto, cpu or gpu")
+	flags.IntVar(&f.Card, "gpu", 0, "the `number` of the card to use")
+	flags.StringVar(&f.gpuMemory, "gpu-memory", "", "the `size` of the card's memory to use (default half of what is free)")
 	flags.IntVar(&f.Threads, "threads", runtime.GOMAXPROCS(0), "the most tasks to run at once")
 	flags.StringVar(&f.tokenFile, "token-file", "", "a `file` with the cluster's token, if it is not in OUTCORE_TOKEN")
 	flags.StringVar(&f.Access.Credentials, "creds", "", "a NATS credentials `file`")
@@ -71,6 +75,9 @@ func (f *Flags) Resolve(flags *pflag.FlagSet) (err error) {
 	if f.Memory = budget.Default(); f.memory != "" && err == nil {
 		f.Memory, err = ParseSize("--memory", f.memory)
 	}
+	if f.gpuMemory != "" && err == nil {
+		f.GPUMemory, err = ParseSize("--gpu-memory", f.gpuMemory)
+	}
 	token := []byte(os.Getenv("OUTCORE_TOKEN"))
 	if f.tokenFile != "" && err == nil {
 		token, err = ReadText(f.tokenFile, 4096)
@@ -90,6 +97,11 @@ func (f *Flags) Resolve(flags *pflag.FlagSet) (err error) {
 		err = fmt.Errorf("--device %q is not one of auto, cpu and gpu", f.Device)
 	}
 	return fault.Refuse(err)
+}
+
+// Choice returns what the flags say of the device.
+func (f *Flags) Choice() worker.Choice {
+	return worker.Choice{Mode: f.Device, Card: f.Card, Memory: f.GPUMemory}
 }
 
 // ParseSize reads a size. A unit of one letter is binary, as it is for Docker and the JVM.

@@ -69,6 +69,12 @@ func (s *Session) runAlone(ctx context.Context, id string) (job.Record, error) {
 		return r, fault.Refuse(err)
 	}
 	shares.Enforce()
+	choice := s.Device
+	choice.Mode = r.Spec.Device
+	device, err := choice.Open()
+	if err != nil {
+		return r, fault.Refuse(err)
+	}
 	defer os.RemoveAll(s.natsFolder(id))
 	bus, stopNATS, err := wire.Host(s.natsFolder(id), "", wire.Access{})
 	if err != nil {
@@ -80,9 +86,10 @@ func (s *Session) runAlone(ctx context.Context, id string) (job.Record, error) {
 	}
 	log := slog.New(noticeHandler{s.Notice})
 	w, err := worker.Start(worker.Config{
-		Bus: bus, Books: s.books, Tensors: s.tensors, Budget: shares, Scratch: s.ownScratch(), Alone: true, Log: slog.New(slog.DiscardHandler),
+		Bus: bus, Books: s.books, Tensors: s.tensors, Budget: shares, Device: device, Scratch: s.ownScratch(), Alone: true, Log: slog.New(slog.DiscardHandler),
 	})
 	if err != nil {
+		_, _ = s.books.Move(ctx, id, job.Cancelled, job.Running) // the next command clears it away
 		return r, err
 	}
 	scheduling, stop := context.WithCancel(ctx)

@@ -47,6 +47,7 @@ type Planned struct {
 	Slots  int
 
 	workers []wire.Worker
+	devices []wire.Worker // alone, one that stands for this process
 }
 
 const maxPlaces = 256
@@ -57,7 +58,7 @@ func (s *Session) Plan(ctx context.Context, request Request) (*Planned, error) {
 		return nil, fmt.Errorf("a job may have at most %d sources and outputs", maxPlaces)
 	}
 	p := &Planned{ID: job.NewID(), Memory: s.budget.Memory, Slots: s.budget.Slots, Spec: job.Spec{
-		Program: request.Program, Inputs: map[string]job.Input{}, Budget: s.budget.Task, Seed: rand.Uint64(), Device: s.Device,
+		Program: request.Program, Inputs: map[string]job.Input{}, Budget: s.budget.Task, Seed: rand.Uint64(), Device: s.Device.Mode,
 		Began: time.Now(),
 	}}
 	err := s.size(ctx, p)
@@ -106,13 +107,20 @@ func (s *Session) Plan(ctx context.Context, request Request) (*Planned, error) {
 // size fits a job's tasks to the smallest worker of a cluster.
 func (s *Session) size(ctx context.Context, p *Planned) (err error) {
 	if s.bus == nil {
-		p.Spec.Scratch = s.Scratch
-		return nil
+		device, err := s.Device.Open()
+		p.Spec.Scratch, p.devices = s.Scratch, []wire.Worker{{Device: device.Kind()}}
+		return err
 	}
 	p.workers, err = s.bus.Alive(ctx)
 	if p.workers = slices.DeleteFunc(p.workers, func(w wire.Worker) bool { return w.Draining }); err == nil && len(p.workers) == 0 {
 		err = fmt.Errorf("no worker is running at %s", wire.Redact(s.Server))
 	}
+	if p.Spec.Device == "gpu" && err == nil {
+		if p.workers = slices.DeleteFunc(p.workers, func(w wire.Worker) bool { return w.Device == "cpu" }); len(p.workers) == 0 {
+			err = errors.New("--device gpu: no worker in the cluster has a GPU")
+		}
+	}
+	p.devices = p.workers
 	for i, w := range p.workers {
 		if i == 0 {
 			p.Spec.Budget, p.Memory, p.Slots = graph.Budget(w.Budget), 0, 0
@@ -120,6 +128,18 @@ func (s *Session) size(ctx context.Context, p *Planned) (err error) {
 		p.Spec.Budget, p.Memory, p.Slots = min(p.Spec.Budget, graph.Budget(w.Budget)), max(p.Memory, w.Memory), p.Slots+w.Slots
 	}
 	return err
+}
+
+// Devices returns the kinds of device that would run a stage's kernels.
+func (p *Planned) Devices(stage *graph.Stage) string {
+	var kinds []string
+	for _, w := range p.devices {
+		if p.Spec.Device == "cpu" || !stage.Offloads(w.Always || p.Spec.Device == "gpu") {
+			w.Device = "cpu"
+		}
+		kinds = append(kinds, w.Device)
+	}
+	return strings.Join(slices.Compact(slices.Sorted(slices.Values(kinds))), " and ")
 }
 
 // shared reports whether every worker opens a file itself.

@@ -13,6 +13,7 @@ import (
 	"outcore/internal/kv"
 	"outcore/internal/peer"
 	"outcore/internal/wire"
+	"outcore/internal/worker"
 	"outcore/store"
 )
 
@@ -24,7 +25,7 @@ type Options struct {
 	Access  wire.Access
 	Memory  int64
 	Threads int
-	Device  string
+	Device  worker.Choice
 	// Progress, if not nil, is told how a job or a transfer gets on.
 	Progress func(job.Progress)
 	// Notice, if not nil, is told what the user should know of while waiting.

@@ -23,6 +23,7 @@ import (
 type Slot struct {
 	Memory []byte
 	format.Workspace
+	Device graph.Device // nil if the worker has none
 }
 
 // Slots is a pool of slots. Taking one is how a task reserves its memory.
@@ -36,7 +37,7 @@ func NewSlots(count int, budget graph.Budget) (Slots, error) {
 		if err != nil {
 			return nil, fmt.Errorf("reserving memory for tasks: %w", err)
 		}
-		slots <- &Slot{memory, format.Workspace{Bounce: make([]byte, strided.BounceBytes)}}
+		slots <- &Slot{Memory: memory, Workspace: format.Workspace{Bounce: make([]byte, strided.BounceBytes)}}
 	}
 	return slots, nil
 }
@@ -122,7 +123,10 @@ type Task struct {
 	Inputs  *Inputs
 	Spills  SpillReader
 	Slot    *Slot
+	Offload graph.Offload
 	Traffic job.Traffic
+	// DeviceFault is why the task was done again on the CPU.
+	DeviceFault error
 
 	ctx context.Context
 }
@@ -131,7 +135,11 @@ type Task struct {
 func (t *Task) Compute(ctx context.Context) (strided.Array, error) {
 	t.ctx, t.Slot.Since = ctx, t.Inputs.spec.Began
 	t.Slot.Reset(t.Slot.Memory[t.Plan.Budget:t.Inputs.spec.Budget])
-	tile, err := t.Plan.Run(ctx, t.Stage, t.Number, t.Slot.Memory, t)
+	tile, err := t.Plan.Run(ctx, t.Stage, t.Number, t.Slot.Memory, t, &t.Offload)
+	if errors.Is(err, graph.ErrDevice) {
+		t.Offload, t.DeviceFault = graph.Offload{}, err
+		return t.Compute(ctx)
+	}
 	if changed := t.Inputs.Unchanged(); changed != nil {
 		return tile, changed
 	}

@@ -52,6 +52,7 @@ func (a *Arena) Release(mark int64) { a.used = mark }
 // Task is the state of one running task. It is used by one goroutine.
 type Task struct {
 	IO          IO
+	Offload     *Offload
 	Work, Light Arena
 	ctx         context.Context
 	memo        map[any]any
@@ -60,11 +61,11 @@ type Task struct {
 }
 
 // Run computes a task's tile in memory, which holds the plan's budget, and returns it.
-func (p *Plan) Run(ctx context.Context, s *Stage, task int64, memory []byte, io IO) (strided.Array, error) {
+func (p *Plan) Run(ctx context.Context, s *Stage, task int64, memory []byte, io IO, offload *Offload) (strided.Array, error) {
 	all := Arena{buf: memory}
 	box := s.Box(task)
 	tile := strided.Ordered(all.Take(p.Budget.Tile())[:box.Shape().Size()*s.Node.Size()], s.Node.Size(), box.Shape(), s.order)
-	t := &Task{IO: io, ctx: ctx, memo: map[any]any{}}
+	t := &Task{IO: io, Offload: offload, ctx: ctx, memo: map[any]any{}}
 	t.Work.buf, t.Light.buf = all.Take(p.Budget.Work()), all.Take(p.Budget.Light())
 	return tile, t.Read(s.Node, box, tile)
 }

@@ -93,7 +93,7 @@ type Summary struct {
 // Drafts returns the files that the job writes under temporary names.
 func (r *Record) Drafts() (drafts []format.Draft) {
 	for _, o := range r.Spec.Outputs {
-		if o.Version == "" {
+		if o.Version == "" && o.File != nil {
 			drafts = append(drafts, format.Draft{Address: *o.File, Job: r.ID})
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"outcore/chunk"
+	"outcore/internal/fault"
 	"outcore/internal/format"
 	"outcore/internal/graph"
 	"outcore/ops"
@@ -92,6 +93,22 @@ func (s *Spec) Manifest(stage *graph.Stage) store.Manifest {
 // Draft describes the file that an output stage of a job writes.
 func (s *Spec) Draft(id string, stage *graph.Stage) format.Draft {
 	return format.Draft{Address: *s.Outputs[stage.Index].File, Job: id, DType: stage.Node.DType, Shape: stage.Node.Shape, Chunk: stage.Chunk}
+}
+
+// Validate reports whether a spec has the form that a client gives it.
+func (s *Spec) Validate() error {
+	valid := s.Budget >= 1<<20
+	for _, input := range s.Inputs {
+		l := input.Layout
+		valid = valid && (input.File != nil || store.IsVersion(input.Version)) && l.DType != 0 && l.Shape.Check(l.DType) == nil
+	}
+	for _, o := range s.Outputs {
+		valid = valid && (store.IsVersion(o.Version) || o.Version == "" && o.File != nil)
+	}
+	if !valid {
+		return fault.Refusef("the job is malformed: its budget, an input or an output is not valid")
+	}
+	return nil
 }
 
 // Check reports whether a plan of this spec can be run.

@@ -57,6 +57,9 @@ func NewCodec(d chunk.DType, descending bool, form Form) Codec {
 	return c
 }
 
+// Parameters returns the numbers from which a device makes the same words.
+func (c Codec) Parameters() [5]int64 { return [...]int64{c.flip, c.negate, c.shift, c.last, c.lowZero} }
+
 // Width returns the bytes in a word.
 func (c Codec) Width() int64 {
 	return [...]int64{Keys: max(c.DType.Size(), 4), Packed: 8, Pairs: 16}[c.Form]

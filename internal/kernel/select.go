@@ -49,11 +49,16 @@ func offer[T integer](s *Selector, elements []T, first int64, skip func([]T, *re
 		}
 		for end := min(i+32, len(elements)); i < end; i++ {
 			if key := int64(r.apply(elements[i])); key <= s.limit {
-				if s.kept = append(s.kept, s.codec.pair(key, first+int64(i))); len(s.kept) == cap(s.kept) {
-					s.tighten()
-				}
+				s.Keep(s.codec.pair(key, first+int64(i)))
 			}
 		}
+	}
+}
+
+// Keep considers an element that is a pair already.
+func (s *Selector) Keep(p Pair) {
+	if s.kept = append(s.kept, p); len(s.kept) == cap(s.kept) {
+		s.tighten()
 	}
 }
 

@@ -43,7 +43,7 @@ type Config struct {
 	Access         wire.Access
 	Memory         int64
 	Threads        int
-	Device         string
+	Device         worker.Choice
 	Drain          time.Duration
 	Log            *slog.Logger
 }
@@ -91,6 +91,10 @@ func (n *node) start(ctx context.Context) error {
 		return err
 	}
 	shares.Enforce()
+	device, err := n.Device.Open()
+	if err != nil {
+		return err
+	}
 	if err := errors.Join(n.resolveShares(), n.claimStore()); err != nil {
 		return err
 	}
@@ -121,7 +125,7 @@ func (n *node) start(ctx context.Context) error {
 	}
 	n.Log = n.Log.With("worker", id)
 	n.worker, err = worker.Start(worker.Config{
-		Bus: n.bus, Books: n.books, Budget: shares, Scratch: scratch, URL: url, Shares: n.Shares, Log: n.Log,
+		Bus: n.bus, Books: n.books, Budget: shares, Device: device, Scratch: scratch, URL: url, Shares: n.Shares, Log: n.Log,
 		Tensors: &fetch.Tensors{Self: id, Local: store.OpenBlocks(filepath.Join(folder, "tensors")), Peers: peers, Bus: n.bus, Durable: n.durable},
 	})
 	if err != nil {
@@ -133,7 +137,7 @@ func (n *node) start(ctx context.Context) error {
 	}
 	go server.Serve(listener) //nolint:errcheck // it ends when it is closed
 	n.atExit(func() { _ = server.Close() })
-	n.Log.Info("ready", "server", cmp.Or(n.bus.URL, wire.Redact(n.Server)), "url", url, "cluster", cluster, "slots", shares.Slots, "memory", n.Memory)
+	n.Log.Info("ready", "server", cmp.Or(n.bus.URL, wire.Redact(n.Server)), "url", url, "cluster", cluster, "device", device.Kind(), "slots", shares.Slots, "memory", n.Memory)
 	return nil
 }
 

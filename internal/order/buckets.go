@@ -99,25 +99,28 @@ func (b *bucket) fill(word kernel.Pair, rank, count int64) {
 }
 
 // emit sorts words, whose ranks start at rank, and writes the results that are wanted.
-func (b *bucket) emit(words kernel.Words, rank int64) {
+func (b *bucket) emit(words kernel.Words, rank int64) error {
 	span, dst := b.among(rank, words.Len())
-	kernel.Sort(words, b.scratch, words.Len(), span.Start, span.Last()+1)
+	if err := sortWords(b.t, b, words, b.scratch, words.Len(), span.Start, span.Last()+1); err != nil {
+		return err
+	}
 	words = words.Slice(span.Start, span.Last()+1)
 	if results, dense := dst.Bytes(); dense && span.Step == 1 {
 		b.sorting.finish(results, words)
-		return
+		return nil
 	}
 	b.sorting.finish(b.scratch.Data, words)
 	strided.Copy(dst, strided.Dense(b.scratch.Data, dst.Size, chunk.Shape{words.Len()}).Slice(0, 0, span.Step, span.Count))
+	return nil
 }
 
 // stream reads the bucket's fragments into buf, and calls full each time that is full, and at the end.
-func (b *bucket) stream(buf kernel.Words, full func(kernel.Words)) error {
+func (b *bucket) stream(buf kernel.Words, full func(kernel.Words) error) error {
 	batch, held := b.t.Batch(b.n.Inputs[0]), int64(0)
 	flush := func() error {
 		err := batch.Flush()
 		if err == nil && held > 0 {
-			full(buf.Slice(0, held))
+			err = full(buf.Slice(0, held))
 		}
 		held = 0
 		return err
@@ -147,12 +150,13 @@ type interval struct{ above, below *kernel.Pair }
 
 // scan calls do for each of the bucket's words in an interval.
 func (b *bucket) scan(in interval, do func(kernel.Pair)) error {
-	return b.stream(b.scratch, func(words kernel.Words) {
+	return b.stream(b.scratch, func(words kernel.Words) error {
 		for i := range words.Len() {
 			if word := words.At(i); (in.above == nil || in.above.Less(word)) && (in.below == nil || word.Less(*in.below)) {
 				do(word)
 			}
 		}
+		return nil
 	})
 }
 
@@ -164,7 +168,7 @@ func (b *bucket) narrow(in interval, rank, count, total int64) error {
 	}
 	step, seen := strided.CeilDiv(count, b.words.Len()), int64(0)
 	if count == total && step == 1 {
-		return b.stream(b.words, func(words kernel.Words) { b.emit(words, rank) })
+		return b.stream(b.words, func(words kernel.Words) error { return b.emit(words, rank) })
 	}
 	err := b.scan(in, func(word kernel.Pair) {
 		if seen%step == 0 {
@@ -177,8 +181,7 @@ func (b *bucket) narrow(in interval, rank, count, total int64) error {
 	}
 	kept := b.words.Slice(0, strided.CeilDiv(count, step))
 	if step == 1 {
-		b.emit(kept, rank)
-		return nil
+		return b.emit(kept, rank)
 	}
 	middle := kept.Len() / 2
 	kernel.Sort(kept, b.scratch, kept.Len(), middle, middle+1)

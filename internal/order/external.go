@@ -182,12 +182,16 @@ func (p partition) Read(t *graph.Task, n *graph.Node, r chunk.Region, dst stride
 		p.encode.Encode(row.Data[at*row.Width:], elements.Data, span.At(at))
 	}
 	starts := make([]int64, p.buckets+1)
-	kernel.Partition(row.Slice(0, span.Count), scratch, splitters, starts)
+	words := row.Slice(0, span.Count)
+	over, err := t.Offload.Try(p, int64(len(words.Data)), func(d graph.Device) (bool, error) { return d.Partition(words, splitters, starts) })
+	if !over {
+		kernel.Partition(words, scratch, splitters, starts)
+	}
 	clear(row.Slice(span.Count, p.run).Data)
 	for i, start := range starts {
 		row.Set(p.run+int64(i), kernel.Pair{Hi: start})
 	}
-	return nil
+	return err
 }
 
 // runBatch is how many runs' offsets are read at a time.

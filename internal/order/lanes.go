@@ -56,7 +56,10 @@ func (l lanes) Needs(n *graph.Node, r chunk.Region, need graph.Need) {
 
 func (l lanes) Read(t *graph.Task, n *graph.Node, r chunk.Region, dst strided.Array) error {
 	lead, grain := leading(r), leading(n.Grain)
-	limit := min(l.most(t.Work.Free()), max(l.most(batchBytes), n.Grain.Size())) / laneLength(n)
+	limit := l.most(t.Work.Free()) / laneLength(n)
+	if t.Offload.Device == nil { // a device wants as much as possible in one launch
+		limit = min(limit, max(l.most(batchBytes), n.Grain.Size())/laneLength(n))
+	}
 	for batch := range strided.Cells(lead.Shape(), strided.Fit(lead.Shape(), grain, limit)) {
 		if err := l.readBatch(t, n, lead.Sub(batch), r[len(lead)], dst.Box(batch)); err != nil {
 			return err
@@ -85,7 +88,9 @@ func (l lanes) readBatch(t *graph.Task, n *graph.Node, lead chunk.Region, ranks 
 			l.encode.Encode(words.Slice(i*length, (i+1)*length).Data, lane(i), 0)
 		}
 	}
-	kernel.Sort(words, scratch, length, ranks.Start, ranks.Last()+1)
+	if err := sortWords(t, l, words, scratch, length, ranks.Start, ranks.Last()+1); err != nil {
+		return err
+	}
 
 	if ranks.Count < length {
 		all := strided.Dense(words.Data, words.Width, chunk.Shape{count, length}).Slice(1, ranks.Start, ranks.Step, ranks.Count)

@@ -51,6 +51,20 @@ func (s sorting) finish(results []byte, words kernel.Words) {
 	}
 }
 
+// sortWords is kernel.Sort, on the task's device if that is wanted.
+func sortWords(t *graph.Task, op graph.Offloader, words, scratch kernel.Words, lane, from, to int64) error {
+	over, err := t.Offload.Try(op, int64(len(words.Data)), func(d graph.Device) (bool, error) { return d.Sort(words, lane) })
+	if !over {
+		kernel.Sort(words, scratch, lane, from, to)
+	}
+	return err
+}
+
+func (lanes) Pays() bool     { return true }
+func (partition) Pays() bool { return true }
+func (buckets) Pays() bool   { return true }
+func (selection) Pays() bool { return false }
+
 // sorted returns the results for each lane of x, in order.
 func (s sorting) sorted(b *graph.Builder, x *graph.Node) *graph.Node {
 	if l := (lanes{sorting: s}); l.fit(b, x) {

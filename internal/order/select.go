@@ -87,7 +87,19 @@ func (s selection) readBatch(t *graph.Task, x *graph.Node, lead chunk.Region, se
 	buf := t.Work.Take(count * step * x.Size())
 	offer := func(span chunk.Span) error {
 		elements, err := t.ReadDense(x, extend(lead, span), buf)
-		for i := int64(0); i < count && err == nil; i++ {
+		if err != nil {
+			return err
+		}
+		over, err := t.Offload.Try(s, int64(len(elements.Data)), func(d graph.Device) (bool, error) {
+			k := min(s.k, span.Count)
+			best := make([]kernel.Pair, count*k)
+			ran, err := d.TopK(best, elements.Data, &s.codec, span.Count, span.Start, k)
+			for i := 0; ran && i < len(best); i++ {
+				selectors[int64(i)/k].Keep(best[i])
+			}
+			return ran, err
+		})
+		for i := int64(0); i < count && !over; i++ {
 			selectors[i].Offer(elements.Data[i*span.Count*x.Size():][:span.Count*x.Size()], span.Start)
 		}
 		return err

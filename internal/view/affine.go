@@ -85,6 +85,11 @@ func (a affine) Borrow(t *graph.Task, n *graph.Node, r chunk.Region) (strided.Ar
 	if !ok {
 		return src, false
 	}
+	return a.within(r, hull, src), true
+}
+
+// within returns the places of a region's elements in an array of its hull.
+func (a affine) within(r, hull chunk.Region, src strided.Array) strided.Array {
 	elements := src
 	elements.Axes = make([]strided.Axis, len(r))
 	for axis, d := range a.dims {
@@ -95,7 +100,7 @@ func (a affine) Borrow(t *graph.Task, n *graph.Node, r chunk.Region) (strided.Ar
 			}
 		}
 	}
-	return elements, true
+	return elements
 }
 
 // compose returns the view of a's input that outer is of a.
@@ -201,6 +206,11 @@ func (a affine) hull(r chunk.Region) chunk.Region {
 func (a affine) Needs(n *graph.Node, r chunk.Region, need graph.Need) { need(n.Inputs[0], a.hull(r)) }
 
 func (a affine) Read(t *graph.Task, n *graph.Node, r chunk.Region, dst strided.Array) error {
+	if t.Offload.Always {
+		if over, err := offload(t, n, r, dst, nil, a.lookup); over {
+			return err
+		}
+	}
 	if err := a.reading(r, dst).joined().read(t, n); err != nil {
 		return err
 	}

@@ -160,6 +160,11 @@ func (p pad) Needs(n *graph.Node, r chunk.Region, need graph.Need) {
 }
 
 func (p pad) Read(t *graph.Task, n *graph.Node, r chunk.Region, dst strided.Array) error {
+	if t.Offload.Always {
+		if over, err := offload(t, n, r, dst, slices.Concat(p.Values[:]...), alongAxis(p.Axis, p.index)); over {
+			return err
+		}
+	}
 	s := p.distinct(r[p.Axis])
 	// rising returns the places of a run's distinct elements, in the input's order.
 	rising := func(run run) strided.Array {

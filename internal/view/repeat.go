@@ -41,6 +41,11 @@ func (p repeat) source(r chunk.Region) chunk.Region {
 func (p repeat) Needs(n *graph.Node, r chunk.Region, need graph.Need) { need(n.Inputs[0], p.source(r)) }
 
 func (p repeat) Read(t *graph.Task, n *graph.Node, r chunk.Region, dst strided.Array) error {
+	if t.Offload.Always {
+		if over, err := offload(t, n, r, dst, nil, alongAxis(p.axis, func(i int64) int64 { return i / p.times })); over {
+			return err
+		}
+	}
 	x := n.Inputs[0]
 	switch step := r[p.axis].Step; {
 	case step%p.times == 0:

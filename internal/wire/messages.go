@@ -26,10 +26,12 @@ type Worker struct {
 	Host     string `json:"host"`
 	URL      string `json:"url,omitempty"` // of its blocks
 
-	Memory   int64    `json:"memory"`
-	Slots    int      `json:"slots"`
-	Budget   int64    `json:"task_bytes"`
-	Device   string   `json:"device"`
+	Memory int64  `json:"memory"`
+	Slots  int    `json:"slots"`
+	Budget int64  `json:"task_bytes"`
+	Device string `json:"device"`
+	// Always says that it sends its device every kernel of a job that allows one.
+	Always   bool     `json:"always,omitempty"`
 	Shares   []string `json:"shares,omitempty"` // the folders under which it opens paths
 	Durable  bool     `json:"durable"`
 	FreeDisk int64    `json:"free_disk"`

@@ -155,8 +155,9 @@ func (h *holding) run(task wire.Task, result *wire.Result) error {
 	h.mu.Unlock()
 	err := h.w.slots.Use(h.ctx, func(slot *execute.Slot) error {
 		t := &execute.Task{Plan: plan, Stage: plan.Stages[task.Stage], Number: task.Number, Inputs: h.inputs, Spills: h.readSpill, Slot: slot}
+		t.Offload = h.w.offload(slot, h.spec.Device)
 		tile, err := t.Compute(h.ctx)
-		if result.Traffic, result.Device = t.Traffic, "cpu"; err != nil {
+		if result.Traffic, result.Device = t.Traffic, h.w.deviceOf(t); err != nil {
 			return err
 		}
 		if t.Stage.Role == graph.Probes || t.Stage.Role == graph.Reports {

@@ -84,20 +84,20 @@ func (w *Worker) accepts(r *job.Record) (err error) {
 	switch {
 	case r.Protocol != job.Protocol:
 		return fault.Refusef("job %s is of protocol version %d, and this outcore speaks %d; run it again", r.ID, r.Protocol, job.Protocol)
-	case r.Spec.Budget > w.Budget.Task || r.Spec.Budget < 1<<20:
+	case r.Spec.Device == "gpu" && w.Device.card == nil:
+		return fault.Refusef("the job needs a GPU, and worker %s has none", w.Tensors.Self)
+	case r.Spec.Budget > w.Budget.Task:
 		return fault.Refusef("worker %s has %d bytes for a task, and the job's need %d", w.Tensors.Self, w.Budget.Task, r.Spec.Budget)
 	}
 	for _, input := range r.Spec.Inputs {
 		err = errors.Join(err, w.allowed(input.File))
 	}
 	for _, o := range r.Spec.Outputs {
-		if o.Version == "" && o.File != nil {
+		if o.Version == "" {
 			err = errors.Join(err, w.allowed(o.File))
-		} else if !store.IsVersion(o.Version) {
-			return errors.New("malformed job: an output has no destination")
 		}
 	}
-	return err
+	return errors.Join(err, r.Spec.Validate())
 }
 
 func (w *Worker) prepare(r *job.Record) (answer wire.Answer, err error) {

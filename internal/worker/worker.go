@@ -32,6 +32,7 @@ type Config struct {
 	Books   *job.Books
 	Tensors *fetch.Tensors // Self is the worker's ID
 	Budget  budget.Budget
+	Device  Device
 	Scratch string // the folder that has a folder for each job
 	URL     string // at which its Holder methods are served
 	// Shares are the folders under which it opens paths. Alone, it opens any, and does not clean up after other jobs.
@@ -74,6 +75,11 @@ func Start(config Config) (*Worker, error) {
 	if err != nil {
 		return nil, err
 	}
+	closeDevice, err := config.Device.equip(slots)
+	if err != nil {
+		slots.Close()
+		return nil, err
+	}
 	ctx, cancel := context.WithCancel(context.Background())
 	w := &Worker{
 		Config: config, instance: job.NewID(), slots: slots, ctx: ctx,
@@ -100,6 +106,7 @@ func Start(config Config) (*Worker, error) {
 		_ = orders.Unsubscribe()
 		cancel()
 		loops.Wait()
+		closeDevice()
 	}
 	return w, nil
 }
@@ -149,7 +156,7 @@ func (w *Worker) beat(gone bool) error {
 	disk, _ := host.DiskOf(w.Scratch)
 	beat := wire.Worker{
 		ID: w.Tensors.Self, Instance: w.instance, Protocol: job.Protocol, Host: name, URL: w.URL,
-		Memory: w.Budget.Memory, Slots: w.Budget.Slots, Budget: int64(w.Budget.Task), Device: "cpu",
+		Memory: w.Budget.Memory, Slots: w.Budget.Slots, Budget: int64(w.Budget.Task), Device: w.Device.Kind(), Always: w.Device.Always,
 		Shares: w.Shares, Durable: w.Tensors.Durable != nil, FreeDisk: disk.Free,
 		Scheduler: w.Scheduling.Load(), Draining: w.draining.Load(), Gone: gone,
 	}
