@@ -1,0 +1,63 @@
+package e2e
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/minio/minio-go/v7"
+	"github.com/minio/minio-go/v7/pkg/credentials"
+	"github.com/stretchr/testify/require"
+
+	"outcore/internal/job"
+)
+
+// s3 returns a place with a new bucket on the local S3 server.
+func s3(t *testing.T) (place, *minio.Client, string) {
+	endpoint := needs(t, "OUTCORE_TEST_S3", "the HOST:PORT of a local S3 server with the key test and the secret testsecret")
+	client, err := minio.New(endpoint, &minio.Options{Creds: credentials.NewStaticV4("test", "testsecret", ""), Region: "us-east-1"})
+	require.NoError(t, err)
+	bucket := "b" + job.NewID()
+	require.NoError(t, client.MakeBucket(t.Context(), bucket, minio.MakeBucketOptions{}))
+	return newPlace(t).with("AWS_ENDPOINT_URL=http://"+endpoint, "AWS_ACCESS_KEY_ID=test", "AWS_SECRET_ACCESS_KEY=testsecret", "AWS_REGION=us-east-1"), client, bucket
+}
+
+func TestADurableBucketOutlivesEveryWorkerAndNATS(t *testing.T) {
+	t.Parallel()
+	p, _, bucket := s3(t)
+	testDurable(p, "s3://"+bucket+"/cluster")
+}
+
+func TestFilesInS3(t *testing.T) {
+	t.Parallel()
+	p, client, bucket := s3(t)
+	put := func(key string, data []byte) {
+		_, err := client.PutObject(t.Context(), bucket, key, bytes.NewReader(data), int64(len(data)), minio.PutObjectOptions{})
+		require.NoError(t, err)
+	}
+	for _, i := range []int{2, 10} {
+		p.ok("run", fmt.Sprintf("full((1000, 1000), %d)", i), "-o", "part.npy")
+		data, err := os.ReadFile(p.path("part.npy"))
+		require.NoError(t, err)
+		put(fmt.Sprintf("part-%d.npy", i), data)
+	}
+	array := "s3://" + bucket + "/a.zarr"
+	p.ok("run", "pad(x, 1)", "x=s3://"+bucket+"/part-*.npy", "-o", array, "--chunk", "700,700")
+	for _, want := range []string{"[10  2]", "[ 2 10]", "[10  2]"} { // each replaces its own source
+		p.ok("run", "x[::-1]", "x="+array, "-o", array, "--chunk", "1100,1100")
+		require.Equal(t, want, p.value("x[1::1999, 1]", "x="+array))
+	}
+	var keys []string
+	for object := range client.ListObjectsIter(t.Context(), bucket, minio.ListObjectsOptions{Prefix: "a.zarr/", Recursive: true}) {
+		keys = append(keys, strings.TrimPrefix(object.Key, "a.zarr/"))
+	}
+	require.Equal(t, []string{"0.0", "1.0", "zarr.json"}, keys)
+
+	p.fails(1, "out of bounds", "run", "take(x, arange(2003), 0)", "x="+array, "-o", array)
+	require.Equal(t, "12000000", p.with("AWS_ACCESS_KEY_ID=", "AWS_NO_SIGN_REQUEST=yes").value("x.sum()", "x="+array))
+	put("mine.zarr/notes", nil)
+	p.fails(2, "not a Zarr array", "run", "1", "-o", "s3://"+bucket+"/mine.zarr")
+	p.fails(2, "absent.npy", "info", "s3://"+bucket+"/absent.npy")
+}
