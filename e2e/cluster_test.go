@@ -59,7 +59,7 @@ func TestTasksGoToTheirInput(t *testing.T) {
 	p.ok("import", "x.npy", "@x")
 	r := p.report("run", "pad(x, 8, 'reflect')", "-o", "@padded")
 	require.Len(t, r.Summary.Workers, 3)
-	require.Less(t, r.Summary.Moved, int64(12000*3000*4/20))
+	require.Less(t, r.Summary.Moved, int64(12000*3000*4/6), "only a tile at each border has its input on two workers")
 	require.Equal(t, "True", p.value("all(padded[8:-8, 8:-8] == x)", "x=x.npy"))
 	require.Positive(t, metric(t, workers[2], "outcore_tasks_done_total"))
 	p.ok("verify")

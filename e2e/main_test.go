@@ -3,12 +3,14 @@ package e2e
 
 import (
 	"crypto/sha256"
+	"flag"
 	"fmt"
 	"io"
 	"io/fs"
 	"log"
 	"os"
 	"path/filepath"
+	"runtime"
 	"testing"
 	"time"
 
@@ -20,7 +22,10 @@ import (
 var bin string
 
 func TestMain(m *testing.M) {
-	var err error
+	err := flag.Set("test.parallel", fmt.Sprint(max(runtime.NumCPU(), 4))) // many tests wait for a lease to expire
+	if err != nil {
+		log.Fatal(err)
+	}
 	if bin, err = os.MkdirTemp("", "outcore-bin-"); err == nil {
 		err = rig.Build(bin)
 	}
@@ -38,7 +43,7 @@ type place struct {
 }
 
 func newPlace(t *testing.T) place {
-	return place{rig.Rig{Bin: bin, Dir: t.TempDir(), Env: []string{"OUTCORE_MEMORY=128MiB"}}, t}
+	return place{rig.Rig{Bin: bin, Dir: t.TempDir(), Env: []string{"OUTCORE_MEMORY=128MiB"}, Patience: 2 * time.Minute}, t}
 }
 
 func (p place) with(variables ...string) place { return place{p.With(variables...), p.t} }

@@ -140,7 +140,7 @@ func TestASourceThatChangesFailsTheJob(t *testing.T) {
 	t.Parallel()
 	for source, written := range map[string]string{"x.npy": "x.npy", "x.zarr": "x.zarr/c/5"} {
 		p := newPlace(t)
-		p.ok("run", longInput, "-o", source, "--chunk", "1000000")
+		p.ok("run", longInput, "-o", source, "--chunk", "400000")
 		command, wait := p.paused("store/scratch/*/0", "run", "y = sort(x); z = x * 1", "x="+source, "-o", "y=out.npy", "-o", "z=@z")
 		data, err := os.ReadFile(p.path(written))
 		require.NoError(t, err)
@@ -185,7 +185,7 @@ func TestDamageToAStoredTensorIsAnErrorThatNamesIt(t *testing.T) {
 	}
 	p := newPlace(t)
 	p.ok("run", "arange(10**5)", "-o", "@x", "--chunk", "30000")
-	for _, pattern := range []string{"tensors/*/0/*.vlog", "tensors/*/0/*.sst", "tensors/*/0/MANIFEST", "catalog/version/*"} {
+	for _, pattern := range []string{"tensors/*/0/*.vlog", "tensors/*/0/*.sst", "tensors/*/0/MANIFEST", "tensors/*/0/SEAL", "tensors/*/0/KEYREGISTRY", "catalog/version/*"} {
 		path := p.path(p.files("store/" + pattern)[0])
 		whole, err := os.ReadFile(path)
 		require.NoError(t, err)

@@ -35,15 +35,20 @@ type module string
 var constants = func() map[string]any {
 	known := map[string]any{
 		"nan": math.NaN(), "inf": math.Inf(1), "pi": math.Pi, "newaxis": nil,
-		"np": module(""), "numpy": module(""), "lib": module(""), "stride_tricks": module(""), "random": module("random."),
-		"int": chunk.Int64, "float": chunk.Float64, "complex": chunk.Complex128, "bool_": chunk.Bool, "intp": chunk.Int64,
-		"half": chunk.Float16, "single": chunk.Float32, "double": chunk.Float64,
+		"np": module(""), "numpy": module(""), "random": module("random."),
+		"int": chunk.Int64, "float": chunk.Float64, "complex": chunk.Complex128,
 	}
 	for d := chunk.Bool; d <= chunk.Complex128; d++ {
 		known[d.String()] = d
 	}
 	return known
 }()
+
+// prefixed are known only after "np.", which leaves their names to stored tensors.
+var prefixed = map[string]any{
+	"e": math.E, "lib": module(""), "stride_tricks": module(""),
+	"bool_": chunk.Bool, "intp": chunk.Int64, "half": chunk.Float16, "single": chunk.Float32, "double": chunk.Float64,
+}
 
 // IsConstant reports whether a name has a value that a stored tensor of that name does not hide.
 func IsConstant(name string) bool {
@@ -145,11 +150,10 @@ var (
 func attribute(v, of value, name string) any {
 	switch data := of.data.(type) {
 	case module:
-		if constant, ok := constants[name]; ok && data == "" {
-			return constant
-		}
-		if name == "e" && data == "" {
-			return math.E
+		for _, known := range []map[string]any{constants, prefixed} {
+			if constant, ok := known[name]; ok && data == "" {
+				return constant
+			}
 		}
 		return method{findFunction(v, string(data)+name), nil}
 	case *graph.Node:

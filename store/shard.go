@@ -79,12 +79,15 @@ func (s *shard) open(m *Manifest, writes bool) (err error) {
 	}
 	defer containDamage(&err, debug.SetPanicOnFault(true))
 	if writes {
-		if err := s.prepare(); err != nil {
-			return err
-		}
+		err = s.prepare()
+	} else {
+		err = checkSeal(s.folder)
+	}
+	if err != nil {
+		return err
 	}
 	s.logBytes = min(max(2*m.Bytes(), 64<<20), maxLogBytes)
-	s.db, err = badger.Open(badger.DefaultOptions(s.folder).WithReadOnly(!writes).WithLogger(nil).
+	db, err := badger.Open(badger.DefaultOptions(s.folder).WithReadOnly(!writes).WithLogger(nil).
 		WithMemTableSize(1 << 20).WithNumMemtables(2).WithNumCompactors(2).WithValueThreshold(valueThreshold).
 		WithValueLogFileSize(s.logBytes).
 		WithCompression(options.None).WithBlockCacheSize(0).WithMetricsEnabled(false).WithDetectConflicts(false).
@@ -92,11 +95,13 @@ func (s *shard) open(m *Manifest, writes bool) (err error) {
 	if err != nil && !writes {
 		cause, _, _ := strings.Cut(err.Error(), "\n")
 		return fmt.Errorf("%w: %s", paged.ErrDamaged, cause)
+	} else if err != nil {
+		return err // badger may have returned a database too, on which every transaction would wait for ever
 	}
-	if err == nil && !writes {
+	if s.db = db; !writes {
 		s.mappings, s.logs = s.mapped(), map[string]*os.File{}
 	}
-	return err
+	return nil
 }
 
 // mapped returns where badger has mapped the shard's files. The folder's last two names are outcore's own, so no link
@@ -125,7 +130,7 @@ func (s *shard) prepare() error {
 			err = errors.Join(err, os.Remove(filepath.Join(s.folder, name)))
 		}
 	}
-	return errors.Join(err, s.checkRoom(0))
+	return errors.Join(err, breakSeal(s.folder), s.checkRoom(0))
 }
 
 func (s *shard) checkRoom(bytes int64) error {
@@ -271,5 +276,8 @@ func (s *shard) close() error {
 	if s.db == nil {
 		return nil
 	}
-	return s.db.Close()
+	if err := s.db.Close(); err != nil || s.db.Opts().ReadOnly {
+		return err
+	}
+	return writeSeal(s.folder)
 }

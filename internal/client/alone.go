@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -16,6 +17,7 @@ import (
 
 	"outcore/internal/budget"
 	"outcore/internal/fault"
+	"outcore/internal/host"
 	"outcore/internal/job"
 	"outcore/internal/kv"
 	"outcore/internal/wire"
@@ -44,9 +46,9 @@ func (s *Session) lock(ctx context.Context, id string, wait time.Duration) (unlo
 	for deadline := time.Now().Add(wait); ; time.Sleep(10 * time.Millisecond) {
 		if locked, err := lock.TryLock(); err != nil {
 			return nil, err
-		} else if locked {
+		} else if locked && !removed(lock) {
 			break
-		} else if !time.Now().Before(deadline) {
+		} else if _ = lock.Unlock(); !time.Now().Before(deadline) {
 			return nil, fmt.Errorf("job %s is running in another process", id)
 		}
 	}
@@ -56,6 +58,13 @@ func (s *Session) lock(ctx context.Context, id string, wait time.Duration) (unlo
 		}
 		_ = lock.Close()
 	}), nil
+}
+
+// removed reports whether a lock is on a file that its last holder has removed, and so keeps nobody out.
+func removed(lock *flock.Flock) bool {
+	held, err := lock.Stat()
+	named, failed := os.Stat(lock.Path())
+	return err != nil || failed != nil || !os.SameFile(held, named)
 }
 
 // runAlone starts NATS, a worker and a scheduler for one job, whose lock the caller holds.
@@ -129,7 +138,26 @@ func (s *Session) tidy(ctx context.Context) error {
 			err = errors.Join(err, failed)
 		}
 	}
-	return errors.Join(err, s.sweep(ctx))
+	names, failed := host.List(s.ownScratch())
+	for _, name := range names {
+		if id, _, _ := strings.Cut(name, "."); job.IsID(id) && !slices.Contains(ids, id) {
+			err = errors.Join(err, s.removeOrphan(ctx, id))
+		}
+	}
+	return errors.Join(err, failed, s.sweep(ctx))
+}
+
+// removeOrphan deletes the scratch files of a job that has no open record and no process.
+func (s *Session) removeOrphan(ctx context.Context, id string) error {
+	unlock, err := s.lock(ctx, id, 0)
+	if err != nil {
+		return nil //nolint:nilerr // its process has the lock
+	}
+	defer unlock()
+	if _, _, err := s.books.Open.Get(ctx, id); !errors.Is(err, kv.ErrMissing) {
+		return err
+	}
+	return errors.Join(os.RemoveAll(s.natsFolder(id)), os.RemoveAll(filepath.Join(s.ownScratch(), id)))
 }
 
 // settle does for a job without a process what its scheduler would have done next, short of computing. The caller

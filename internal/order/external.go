@@ -49,7 +49,7 @@ func newSplit(b *graph.Builder, encode kernel.Codec, length int64) split {
 	s := split{encode: encode, buckets: max(min(strided.CeilDiv(length, bucket), maxBuckets, room/8), 2)}
 	s.runs = strided.CeilDiv(length, min(run, room-s.buckets-1))
 	s.run = strided.CeilDiv(length, s.runs)
-	if s.run*width/s.buckets < slowFragmentBytes && length*width > 1<<30 {
+	if slow := s.run*width/s.buckets < slowFragmentBytes || length/s.buckets > bucketRoom(b.Work(), width); slow && length*width > 1<<30 {
 		b.Warn("sorting lanes of %s in tasks of %s will be far slower than the disk; give it more --memory or fewer --threads",
 			humanize.IBytes(uint64(length)*uint64(encode.DType.Size())), humanize.IBytes(uint64(b.Budget)))
 	}

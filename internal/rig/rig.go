@@ -31,6 +31,8 @@ func Build(bin string) error {
 type Rig struct {
 	Bin, Dir string
 	Env      []string
+	// Patience, if not 0, is the time after which Submit takes a command to be hung, and has it print its stacks.
+	Patience time.Duration
 }
 
 // With returns a rig with more variables.
@@ -89,7 +91,14 @@ func Begin(command *exec.Cmd) (wait func() Outcome) {
 }
 
 // Submit runs the submit command.
-func (r Rig) Submit(args ...string) Outcome { return Begin(r.Command("submit", args...))() }
+func (r Rig) Submit(args ...string) Outcome {
+	command := r.Command("submit", args...)
+	wait := Begin(command)
+	if r.Patience > 0 && command.Process != nil {
+		defer time.AfterFunc(r.Patience, func() { _ = command.Process.Signal(syscall.SIGQUIT) }).Stop()
+	}
+	return wait()
+}
 
 // Worker is a running worker command.
 type Worker struct {
