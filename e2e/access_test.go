@@ -14,6 +14,8 @@ import (
 	"github.com/nats-io/nkeys"
 	"github.com/stretchr/testify/require"
 
+	"outcore/chunk"
+	"outcore/internal/graph"
 	"outcore/internal/job"
 	"outcore/internal/kv"
 	"outcore/internal/wire"
@@ -138,11 +140,16 @@ func TestMalformedMessagesAndJobsDoNotStopAWorker(t *testing.T) {
 	require.NoError(t, err)
 	for id, spec := range map[string]job.Spec{
 		"nobudget": {Program: "sort(arange(99))"}, "nooutput": {Program: "1", Budget: 1 << 24, Outputs: []job.Output{{}}},
-		"badinput": {Program: "x", Budget: 1 << 24, Inputs: map[string]job.Input{"x": {Version: "../x"}}},
+		"badinput": {Program: "x", Budget: 1 << 24, Inputs: map[string]job.Input{"x": {Version: "../x", Layout: graph.Layout{DType: chunk.Int8}}}},
 	} {
 		require.NoError(t, job.NewBooks(records).Create(context.Background(), id, spec))
 		bus.Tell(wire.SubjectWake, id)
 		p.fails(2, "malformed", "wait", id)
 	}
+	_, err = records.Put(t.Context(), "job", "garbled", []byte("{"), kv.Absent)
+	require.NoError(t, err)
+	p.fails(1, "the job record garbled is damaged", "wait", "garbled")
 	require.Equal(t, "3", p.value("arange(3).sum()"))
+	p.ok("cancel", "garbled")
+	p.ok("jobs")
 }

@@ -3,10 +3,12 @@ package e2e
 import (
 	"fmt"
 	"net"
+	"net/netip"
 	"net/url"
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -57,10 +59,11 @@ type scene struct {
 	place
 	workers rig.Cluster
 	bus     *wire.Bus
+	stopped *atomic.Pointer[time.Time] // when disturb stopped its victim
 }
 
 func newScene(t *testing.T, urls string, flags ...string) scene {
-	s := scene{place: newPlace(t).with("OUTCORE_SERVER=" + urls)}
+	s := scene{place: newPlace(t).with("OUTCORE_SERVER=" + urls), stopped: new(atomic.Pointer[time.Time])}
 	for i := range 3 {
 		s.workers = append(s.workers, s.worker(fmt.Sprint("worker", i), flags...))
 	}
@@ -74,10 +77,9 @@ func newScene(t *testing.T, urls string, flags ...string) scene {
 // disturb runs a program that has longSort's result, and calls do once a worker has spilled its first run. The job is
 // then sure to be unfinished, because do runs while that worker is stopped.
 func (s scene) disturb(program string, victim *rig.Worker, do func()) {
-	spilled := make(chan struct{})
 	stop := sync.OnceFunc(func() {
 		victim.Signal(syscall.SIGSTOP)
-		close(spilled)
+		s.stopped.Store(new(time.Now()))
 	})
 	_, err := wire.Listen(s.bus, wire.SubjectResults, func(r wire.Result) {
 		if r.Worker == victim.ID && r.Written > 1<<20 {
@@ -87,7 +89,7 @@ func (s scene) disturb(program string, victim *rig.Worker, do func()) {
 	require.NoError(s.t, err)
 	require.NoError(s.t, s.bus.Conn.Flush())
 	id := s.report("run", program, "-o", "@out", "--detach").Job
-	<-spilled
+	s.eventually("the victim has spilled a run", func() bool { return s.stopped.Load() != nil })
 	require.Equal(s.t, "running", s.report("status", id).State)
 	do()
 	victim.Signal(syscall.SIGCONT)
@@ -95,6 +97,21 @@ func (s scene) disturb(program string, victim *rig.Worker, do func()) {
 	s.ok("wait", id)
 	s.ok("export", "@out", "out.npy")
 	require.Equal(s.t, undisturbed(s.t), s.digest("out.npy"))
+}
+
+// logTakeover reports how long it is until the tasks of a killed worker are running elsewhere, which a task with a
+// later epoch or a lost piece shows.
+func (s scene) logTakeover(victim *rig.Worker) {
+	killed := *s.stopped.Load()
+	var moved atomic.Bool
+	_, err := wire.Listen(s.bus, wire.SubjectTasks("*"), func(task wire.Task) {
+		if time.Since(killed) > wire.Life/2 && (task.Epoch > 1 || task.Moves > 0) {
+			moved.Store(true)
+		}
+	})
+	require.NoError(s.t, err)
+	s.eventually("its tasks are sent to others", moved.Load)
+	s.t.Logf("the tasks of worker %s ran elsewhere after %.1f s", victim.ID, time.Since(killed).Seconds())
 }
 
 // byRole returns the scheduler, or a worker that is not.
@@ -123,7 +140,10 @@ func TestASortSurvives(t *testing.T) {
 		t.Run("SIGKILL of "+role, func(t *testing.T) {
 			s := loneScene(t)
 			victim := s.byRole(scheduler)
-			s.disturb(longSort, victim, func() { victim.End(syscall.SIGKILL) })
+			s.disturb(longSort, victim, func() {
+				victim.End(syscall.SIGKILL)
+				s.logTakeover(victim)
+			})
 		})
 		t.Run(role+" paused past its lease", func(t *testing.T) {
 			s := loneScene(t)
@@ -147,7 +167,10 @@ func TestASortSurvives(t *testing.T) {
 	t.Run("a worker joining", func(t *testing.T) {
 		s := loneScene(t)
 		var late *rig.Worker
-		s.disturb(longSort, s.byRole(false), func() { late = s.worker("late") })
+		s.disturb(longSort, s.byRole(false), func() {
+			late = s.worker("late")
+			s.eventually("it has taken the job up", func() bool { return metric(t, late, "outcore_jobs") == 1 })
+		})
 		require.Positive(t, metric(t, late, "outcore_tasks_done_total"))
 	})
 	t.Run("the loss of a worker's folder with a durable copy", func(t *testing.T) {
@@ -186,17 +209,20 @@ func TestASortSurvives(t *testing.T) {
 	})
 }
 
+func freeAddress(t *testing.T) string {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	defer listener.Close()
+	return listener.Addr().String()
+}
+
 func startNATSCluster(t *testing.T) (nodes []*server.Server, urls string) {
 	var routes []*url.URL
-	var ports []int
 	for range 3 {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		require.NoError(t, err)
-		routes, ports = append(routes, &url.URL{Scheme: "nats", Host: listener.Addr().String()}), append(ports, listener.Addr().(*net.TCPAddr).Port)
-		require.NoError(t, listener.Close())
+		routes = append(routes, &url.URL{Scheme: "nats", Host: freeAddress(t)})
 	}
-	for i, port := range ports {
-		options := natsOptions(t, "")
+	for i, route := range routes {
+		options, port := natsOptions(t, ""), int(netip.MustParseAddrPort(route.Host).Port())
 		options.ServerName, options.Routes, options.Cluster = fmt.Sprint("node", i), routes, server.ClusterOpts{Name: "test", Host: "127.0.0.1", Port: port}
 		nodes = append(nodes, startNATS(t, options))
 		urls += "," + nodes[i].ClientURL()

@@ -34,7 +34,8 @@ func TestTheHostBuildIsNeverChosenAndAFaultFallsBackToTheCPU(t *testing.T) {
 	if !strings.Contains(needs(t, "OUTCORE_GPU_LIBRARY", "the host build"), "_host") {
 		t.Skip("only the host build simulates faults")
 	}
-	p, program := newPlace(t), "sort(random.normal(size=(2000, 4000), seed=1))"
+	p, program := newPlace(t), "sort(x)"
+	p.ok("run", "random.normal(size=(2000, 4000), seed=1)", "-o", "@x")
 	require.Zero(t, onGPU(p.report("run", program, "-o", "auto.npy")))
 	r := p.with("OUTCORE_GPU_HOST_FAULT=3").report("run", program, "-o", "faulty.npy", "--device", "gpu", "--threads", "1")
 	require.Positive(t, r.Summary.Devices["cpu"])

@@ -19,7 +19,10 @@ import (
 	"outcore/internal/rig"
 )
 
-var bin string
+var (
+	bin    string
+	stride = flag.Int("stride", 5, "break every nth operation on files and every nth transfer, and not each one")
+)
 
 func TestMain(m *testing.M) {
 	err := flag.Set("test.parallel", fmt.Sprint(max(runtime.NumCPU(), 4))) // many tests wait for a lease to expire

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -21,7 +22,11 @@ import (
 func (p place) paused(pattern string, args ...string) (*exec.Cmd, func() rig.Outcome) {
 	command := p.Command("submit", args...)
 	wait := rig.Begin(command)
-	p.t.Cleanup(func() { _ = command.Process.Kill() })
+	hung := time.AfterFunc(p.Patience, func() { proceed(command, syscall.SIGQUIT) })
+	p.t.Cleanup(func() {
+		hung.Stop()
+		_ = command.Process.Kill()
+	})
 	p.eventually("there is "+pattern, func() bool { return len(p.files(pattern)) > 0 })
 	require.NoError(p.t, command.Process.Signal(syscall.SIGSTOP))
 	return command, wait
@@ -230,6 +235,9 @@ func TestAFullDiskIsAMessage(t *testing.T) {
 		require.NoError(t, os.Remove(p.path("small/ballast")))
 		require.Equal(t, "36", p.value("x.sum()"))
 	}
+	require.Error(t, exec.Command("dd", "if=/dev/zero", "of="+p.path("small/ballast"), "bs=4k").Run())
+	p.ok("rm", "@x")
+	require.Empty(t, p.files("small/store/tensors/*"))
 }
 
 func TestAWorkerLevelsOffOverAThousandJobs(t *testing.T) {

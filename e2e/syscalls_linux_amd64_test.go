@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"flag"
 	"fmt"
 	"os"
 	"runtime"
@@ -15,8 +14,6 @@ import (
 
 	"outcore/internal/rig"
 )
-
-var stride = flag.Int("stride", 5, "break every nth operation on files, and not each one")
 
 // onFiles are the system calls that read, write or rename files. Those that take a descriptor count only for a file of
 // the test's.

@@ -31,12 +31,12 @@ func (d *driver) homes() (func(stage int, task int64) string, error) {
 	}
 	plan := d.plan
 	return func(stage int, task int64) string {
-		shares, total, tiles := map[string]float64{}, 0.0, 0
+		shares, total, tiles, sources := map[string]float64{}, 0.0, 0, 0
 		add := func(worker string, elements int64) {
 			shares[worker] += float64(elements)
-			total += float64(elements)
+			total, sources = total+float64(elements), sources+1
 		}
-		narrow := plan.Stages[stage].Sources(task, func(name string, r chunk.Region) {
+		made, narrow := plan.Stages[stage].Sources(task, func(name string, r chunk.Region) {
 			m := manifests[name]
 			if m == nil {
 				add("", r.Shape().Size())
@@ -51,8 +51,13 @@ func (d *driver) homes() (func(stage int, task int64) string, error) {
 		}, func(stage int, piece, elements int64) {
 			add(d.machine.name(d.run.stages[stage].holders[piece]), elements)
 		})
+		// A task with few sources is on a border. One with many is in a shuffle, where every task has the same shares.
+		enough := 0.8 * total
+		if sources <= 4 {
+			enough = total / 2
+		}
 		for worker, share := range shares {
-			if narrow && tiles <= fewTiles && share > 0.6*total {
+			if narrow && tiles <= fewTiles && share > max(enough, made/16) { // a small table is no reason to work beside it
 				return worker
 			}
 		}

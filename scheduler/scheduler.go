@@ -34,6 +34,8 @@ type Config struct {
 	Durable *durable.Copy // nil if the cluster has none
 	// Only, if not empty, is the one job to run, outside any cluster.
 	Only string
+	// Stuck is told why that job cannot go on, when not even its failure can be recorded.
+	Stuck func(error)
 	// Leading is kept true while this scheduler holds the lease.
 	Leading *atomic.Bool
 	Log     *slog.Logger
@@ -83,6 +85,7 @@ type leader struct {
 	ctx      context.Context
 	wake     chan struct{}
 	sweeping sync.Mutex
+	stumbles atomic.Int32 // drivers that have failed
 
 	mu      sync.Mutex
 	machine *machine
@@ -224,6 +227,9 @@ func (l *leader) scan(drivers *sync.WaitGroup) {
 		l.step(func(*machine) { l.drivers[id] = d })
 		drivers.Go(func() {
 			err := d.drive()
+			if err != nil && l.Only != "" && l.stumbles.Add(1) >= maxAttempts {
+				l.Stuck(err)
+			}
 			if l.warn("driving job "+id, err); err != nil {
 				wire.Sleep(l.ctx, wire.Beat) // then the next driver takes it from its record
 			}

@@ -154,3 +154,25 @@ class ArrayTest(Case):
                 self.assert_reads(name, x)
             np.save(saved := io.BytesIO(), x)
             self.assertEqual(Path(self.path("o.npy")).read_bytes(), saved.getvalue())
+
+
+class StoreTest(Case):
+    def test_pyarrow_reads_blocks_as_docs_format_md_describes(self):
+        np.save(self.path("x.npy"), VOLUME)
+        self.submit("import", "x.npy", "@x", "--chunk", "8,34,55")
+        (log,) = self.folder.glob("store/tensors/*/0/*.vlog")
+        blocks = {number: pa.ipc.open_stream(value).read_all()[0].chunk(0) for number, value in log_entries(log.read_bytes())}
+        self.assert_same(np.concatenate([blocks[n].to_numpy_ndarray()[0] for n in range(3)]), VOLUME, "blocks")
+
+
+def log_entries(data):
+    log = io.BytesIO(data[20:])
+
+    def varint():
+        byte = log.read(1)[0]
+        return byte if byte < 128 else byte - 128 + (varint() << 7)
+
+    while log.read(2):
+        key_length, value_length, _ = varint(), varint(), varint()
+        yield int.from_bytes(log.read(key_length)[:8], "big"), log.read(value_length)
+        log.read(4)

@@ -101,13 +101,15 @@ func (s *Session) runAlone(ctx context.Context, id string) (job.Record, error) {
 		_, _ = s.books.Move(ctx, id, job.Cancelled, job.Running) // the next command clears it away
 		return r, err
 	}
-	scheduling, stop := context.WithCancel(ctx)
+	scheduling, stop := context.WithCancelCause(ctx)
 	var running sync.WaitGroup
 	running.Go(func() {
-		scheduler.Run(scheduling, scheduler.Config{Bus: bus, Books: s.books, Only: id, Leading: &w.Scheduling, Log: log})
+		scheduler.Run(scheduling, scheduler.Config{Bus: bus, Books: s.books, Only: id, Stuck: stop, Leading: &w.Scheduling, Log: log})
 	})
-	r, err = s.follow(ctx, bus, id)
-	stop()
+	if r, err = s.follow(scheduling, bus, id); err != nil && ctx.Err() == nil && scheduling.Err() != nil {
+		err = fmt.Errorf("%w; once that is put right, go on with: submit resume %s", context.Cause(scheduling), id)
+	}
+	stop(nil)
 	running.Wait()
 	_ = w.Stop() // it has sealed all that counts
 	return r, outcome(r, err)

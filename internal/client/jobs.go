@@ -186,7 +186,7 @@ func (s *Session) follow(ctx context.Context, bus *wire.Bus, id string) (job.Rec
 	defer polls.Stop()
 	for attended := time.Now(); ; {
 		r, past, err := s.record(ctx, id, bus != nil)
-		if past && err == nil || r.State == job.Interrupted || r.State == job.Computed || errors.Is(err, kv.ErrMissing) {
+		if past && err == nil || r.State == job.Interrupted || r.State == job.Computed || errors.Is(err, kv.ErrMissing) || errors.Is(err, kv.ErrDamaged) {
 			return r, err
 		} else if bus == nil {
 			s.Progress(r.Progress)
@@ -282,7 +282,9 @@ func (s *Session) Jobs(ctx context.Context) ([]Status, error) {
 // Cancel ends a job and frees its files.
 func (s *Session) Cancel(ctx context.Context, id string) error {
 	r, past, err := s.books.Get(ctx, id)
-	if err != nil || r.State == job.Cancelled {
+	if errors.Is(err, kv.ErrDamaged) && !past { // without a record, its files are swept
+		return s.books.Open.Delete(ctx, id, kv.Any)
+	} else if err != nil || r.State == job.Cancelled {
 		return err
 	} else if past {
 		return fault.Refusef("job %s is %s", id, r.State)

@@ -95,9 +95,9 @@ func (s *Stage) Traffic() (read, written float64) {
 const fewPieces = 64
 
 // Sources reports about where a task reads: regions of inputs, and the number of elements in pieces of spills. It
-// returns false if the task reads from all over a spill.
-func (s *Stage) Sources(task int64, inputs func(name string, r chunk.Region), pieces func(stage int, piece, elements int64)) bool {
-	count := 0
+// returns how many elements the task generates or writes, and false if it reads from all over a spill.
+func (s *Stage) Sources(task int64, inputs func(name string, r chunk.Region), pieces func(stage int, piece, elements int64)) (made float64, narrow bool) {
+	count, made := 0, float64(s.Box(task).Shape().Size())
 	s.Node.walk(s.Box(task), true, func(leaf *Node, r chunk.Region) {
 		switch op := leaf.Op.(type) {
 		case *input:
@@ -111,7 +111,9 @@ func (s *Stage) Sources(task int64, inputs func(name string, r chunk.Region), pi
 					pieces(op.stage.ID, piece, o.InCell.Shape().Size())
 				}
 			}
+		default:
+			made += float64(r.Shape().Size())
 		}
 	})
-	return count <= fewPieces
+	return made, count <= fewPieces
 }

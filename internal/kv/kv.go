@@ -26,6 +26,8 @@ var (
 	ErrMissing = errors.New("no such record")
 	// ErrConflict says that a record is not at the revision given.
 	ErrConflict = errors.New("the record has changed")
+	// ErrDamaged says that a record cannot be decoded.
+	ErrDamaged = errors.New("is damaged")
 )
 
 // Store holds records. Its methods are safe for concurrent use, also between processes.
@@ -48,7 +50,7 @@ func (t Table[T]) Get(ctx context.Context, id string) (value T, at Revision, err
 	data, at, err := t.Store.Get(ctx, t.Kind, id)
 	if err == nil {
 		if err = json.Unmarshal(data, &value); err != nil {
-			err = fmt.Errorf("the %s record %s is damaged: %w", t.Kind, id, err)
+			err = fmt.Errorf("the %s record %s %w: %w", t.Kind, id, ErrDamaged, err)
 		}
 	}
 	return value, at, err
