@@ -128,6 +128,21 @@ func TestADurableFolderOutlivesEveryWorkerAndNATS(t *testing.T) {
 	testDurable(p, p.path("durable"))
 }
 
+func TestADurableCopyStandsInForADamagedBlock(t *testing.T) {
+	t.Parallel()
+	p := newPlace(t)
+	p, _ = p.cluster(1, "--durable", p.path("durable"))
+	p.ok("run", "arange(10**5)", "-o", "@x")
+	p.flip("worker0/clusters/*/tensors/*/0/*.vlog")
+	require.Equal(t, "4999950000", p.value("x.sum()"))
+	require.Contains(t, p.ok("verify"), "1 with one copy left")
+	p.ok("run", "x", "-o", "@x")
+	require.Contains(t, p.ok("verify"), " ok\n")
+	p.flip("worker0/clusters/*/tensors/*/0/*.vlog")
+	p.flip("durable/blocks/*/0")
+	p.fails(1, "reading @x", "run", "x.sum()")
+}
+
 // TestTheComposeFilesWorkers starts the worker commands of docker-compose.yml as local processes, with its paths in the
 // test's folder and its addresses on loopback.
 func TestTheComposeFilesWorkers(t *testing.T) {

@@ -118,6 +118,15 @@ func (p place) files(pattern string) []string {
 	return matches
 }
 
+// flip changes a bit in the middle of the first file that matches a pattern.
+func (p place) flip(pattern string) {
+	path := p.path(p.files(pattern)[0])
+	data, err := os.ReadFile(path)
+	require.NoError(p.t, err)
+	data[len(data)/2] ^= 1
+	require.NoError(p.t, os.WriteFile(path, data, 0o666))
+}
+
 func (p place) eventually(what string, condition func() bool) {
 	p.t.Helper()
 	for deadline := time.Now().Add(time.Minute); !condition(); time.Sleep(5 * time.Millisecond) {

@@ -163,10 +163,7 @@ func TestADamagedSpillIsComputedAgain(t *testing.T) {
 	p := newPlace(t)
 	command, wait := p.paused("store/scratch/*/"+midSort, "run", longSort, "-o", "out.npy", "--threads", "1")
 	pieces := p.files("store/scratch/*/2/[0-2]")
-	data, err := os.ReadFile(p.path(pieces[0]))
-	require.NoError(t, err)
-	data[len(data)/2] ^= 1
-	require.NoError(t, os.WriteFile(p.path(pieces[0]), data, 0o666))
+	p.flip(pieces[0])
 	require.NoError(t, os.Truncate(p.path(pieces[1]), 1000))
 	require.NoError(t, os.Remove(p.path(pieces[2])))
 	proceed(command)

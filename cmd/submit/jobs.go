@@ -107,7 +107,7 @@ func (a *app) jobs(ctx context.Context, _ []string) error {
 	for _, j := range all {
 		s := newJobStatus(j)
 		jobs = append(jobs, s)
-		rows = append(rows, []any{s.Job, s.State, s.Created.Local().Format(time.DateTime), s.progress(), client.Bytes(s.Disk), fmt.Sprintf("%.50s", s.Program)})
+		rows = append(rows, []any{s.Job, s.State, s.Created.Local().Format(time.DateTime), s.progress(), client.Bytes(s.Disk), brief(s.Program, 50)})
 	}
 	return errors.Join(err, a.print(map[string]any{"jobs": jobs}, rows.String))
 }
@@ -120,7 +120,7 @@ func (a *app) status(ctx context.Context, id string) error {
 	s := newJobStatus(status)
 	return a.print(s, func() string {
 		rows := table{
-			{"state", s.State}, {"program", fmt.Sprintf("%.500s", s.Program)}, {"started", s.Created.Local().Format(time.DateTime)},
+			{"state", s.State}, {"program", brief(s.Program, 500)}, {"started", s.Created.Local().Format(time.DateTime)},
 			{"progress", s.progress()}, {"disk", client.Bytes(s.Disk)}, {"work", summarize(s.Summary)},
 		}
 		for _, o := range status.Spec.Outputs {

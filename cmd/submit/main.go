@@ -118,3 +118,12 @@ func (t table) String() string {
 	_ = w.Flush()
 	return out.String()
 }
+
+// brief returns a program on one line, and shows where it is cut if it has more than some characters.
+func brief(program string, most int) string {
+	text := []rune(strings.Join(strings.Fields(program), " "))
+	if len(text) > most {
+		return string(text[:most-3]) + "..."
+	}
+	return string(text)
+}

@@ -62,7 +62,7 @@ func (a *app) plot(ctx context.Context, request client.Request, kind string) err
 		return err
 	}
 	r := record.Results[0]
-	title := fmt.Sprintf("%.80s\n%v %v", strings.Join(strings.Fields(request.Program), " "), r.DType, r.Shape)
+	title := fmt.Sprintf("%s\n%v %v", brief(request.Program, 90), r.DType, r.Shape)
 	png, err := picture.Draw(title, kind, r.Shape, strided.As[float64](values))
 	if err == nil {
 		err = host.WriteWhole(path, filepath.Join(folder, "picture"), png)

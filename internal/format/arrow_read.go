@@ -13,6 +13,7 @@ import (
 
 	"outcore/chunk"
 	"outcore/internal/convert"
+	"outcore/internal/strided"
 )
 
 func init() {
@@ -71,7 +72,7 @@ func newArrowColumn(f *file, field arrowField, at place) (*arrowColumn, error) {
 			Permutation []int
 		}
 		err := json.Unmarshal([]byte(field.annotation(arrowDetails)), &details)
-		if err != nil || details.Shape.Check(d) != nil || details.Shape.Size() != row.Size() || details.Permutation != nil && !isPermutation(details.Permutation, len(details.Shape)) {
+		if err != nil || details.Shape.Check(d) != nil || details.Shape.Size() != row.Size() || details.Permutation != nil && !strided.IsPermutation(details.Permutation, len(details.Shape)) {
 			return nil, errors.New("its fixed_shape_tensor has a shape that does not fit its data")
 		}
 		if row = slices.Clone(details.Shape); details.Permutation != nil { // axis i is the stored axis Permutation[i]
@@ -83,11 +84,6 @@ func newArrowColumn(f *file, field arrowField, at place) (*arrowColumn, error) {
 	}
 	c.batched, c.bits = newBatched(f, d, row, order), leaf.kind() == "bool"
 	return c, nil
-}
-
-func isPermutation(axes []int, rank int) bool {
-	sorted := slices.Sorted(slices.Values(axes))
-	return len(axes) == rank && (rank == 0 || sorted[0] == 0 && sorted[rank-1] == rank-1 && len(slices.Compact(sorted)) == rank)
 }
 
 func (c *arrowColumn) addBatch(b arrowBatch) error {

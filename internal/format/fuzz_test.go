@@ -57,7 +57,7 @@ func readCorner(t *testing.T, folder, source string, files map[string][]byte) ([
 	}
 	defer tensor.Close()
 	l := tensor.Layout()
-	require.NoError(t, l.Shape.Check(l.DType))
+	require.True(t, l.Valid(), "%+v", l)
 	corner := chunk.Whole(l.Shape)
 	for axis, n := range strided.Fit(l.Shape, nil, 64) {
 		corner[axis] = chunk.Range(max(l.Shape[axis]-n, 0), min(n, l.Shape[axis]))

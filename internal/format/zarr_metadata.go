@@ -12,6 +12,7 @@ import (
 
 	"outcore/chunk"
 	"outcore/internal/convert"
+	"outcore/internal/strided"
 )
 
 // zarrArray is what the metadata of version 2 or 3 says of an array.
@@ -178,7 +179,7 @@ func parsePipeline(d chunk.DType, shape chunk.Shape, codecs []named) (p *zarrPip
 	slices.Reverse(p.order)
 	for ; len(codecs) > 0 && codecs[0].Name == "transpose"; codecs = codecs[1:] {
 		order := codecs[0].Configuration.Order
-		if !isPermutation(order, len(shape)) {
+		if !strided.IsPermutation(order, len(shape)) {
 			return nil, errors.New("its transpose codec is not valid")
 		}
 		p.shape, p.order = permute(p.shape, order), permute(p.order, order)

@@ -135,6 +135,14 @@ type Layout struct {
 	Packed bool `json:"packed,omitempty"`
 }
 
+// Valid reports whether the layout is that of some tensor.
+func (l Layout) Valid() bool {
+	if l.DType == 0 || l.Shape.Check(l.DType) != nil || l.Cell.Check(l.DType) != nil {
+		return false
+	}
+	return (l.Cell == nil || len(l.Cell) == len(l.Shape) && l.Cell.Size() >= min(l.Shape.Size(), 1)) && (l.Order == nil || strided.IsPermutation(l.Order, len(l.Shape)))
+}
+
 // input is a file or a stored tensor.
 type input struct {
 	Leaf

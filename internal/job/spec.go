@@ -4,6 +4,7 @@ package job
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"outcore/chunk"
@@ -99,11 +100,11 @@ func (s *Spec) Draft(id string, stage *graph.Stage) format.Draft {
 func (s *Spec) Validate() error {
 	valid := s.Budget >= 1<<20
 	for _, input := range s.Inputs {
-		l := input.Layout
-		valid = valid && (input.File != nil || store.IsVersion(input.Version)) && l.DType != 0 && l.Shape.Check(l.DType) == nil
+		valid = valid && (input.File != nil || store.IsVersion(input.Version)) && input.Layout.Valid()
 	}
 	for _, o := range s.Outputs {
-		valid = valid && (store.IsVersion(o.Version) || o.Version == "" && o.File != nil)
+		valid = valid && (store.IsVersion(o.Version) || o.Version == "" && o.File != nil) &&
+			o.ChunkBytes >= 0 && !slices.ContainsFunc(o.Chunk, func(n int64) bool { return n < 1 })
 	}
 	if !valid {
 		return fault.Refusef("the job is malformed: its budget, an input or an output is not valid")

@@ -2,14 +2,29 @@ package job_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
 	"outcore/internal/job"
+	"outcore/internal/wire"
 	"outcore/ops"
 	"outcore/store"
 )
+
+func TestTheQueueHasALimit(t *testing.T) {
+	bus, stop, err := wire.Host(t.TempDir(), "", wire.Access{})
+	require.NoError(t, err)
+	defer stop()
+	records, err := bus.Records(t.Context(), true)
+	require.NoError(t, err)
+	books := job.NewBooks(records)
+	for i := range job.MaxOpen {
+		require.NoError(t, books.Create(t.Context(), fmt.Sprint(i), job.Spec{}))
+	}
+	require.ErrorContains(t, books.Create(t.Context(), "more", job.Spec{}), "1000 jobs are unfinished")
+}
 
 // FuzzSpec checks that a spec which passes Validate is planned or refused, with no fault of ours.
 func FuzzSpec(f *testing.F) {

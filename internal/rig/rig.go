@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,9 +20,16 @@ import (
 	"time"
 )
 
-// Build builds the commands into a folder. It has to be called from inside the module.
+// Raced reports whether this program was built with the race detector.
+func Raced() bool {
+	info, ok := debug.ReadBuildInfo()
+	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+}
+
+// Build builds the commands into a folder, with the race detector if this program has it. It has to be called from
+// inside the module.
 func Build(bin string) error {
-	if out, err := exec.Command("go", "build", "-o", bin+"/", "outcore/cmd/...").CombinedOutput(); err != nil {
+	if out, err := exec.Command("go", "build", fmt.Sprint("-race=", Raced()), "-o", bin+"/", "outcore/cmd/...").CombinedOutput(); err != nil {
 		return fmt.Errorf("building the commands: %w\n%s", err, out)
 	}
 	return nil
@@ -47,7 +55,7 @@ func (r Rig) Command(name string, args ...string) *exec.Cmd {
 	inherited := slices.DeleteFunc(os.Environ(), func(v string) bool {
 		return strings.HasPrefix(v, "AWS_") || strings.HasPrefix(v, "OUTCORE_") && !strings.HasPrefix(v, "OUTCORE_GPU_LIBRARY=")
 	})
-	command.Dir, command.Env = r.Dir, slices.Concat(inherited, []string{"OUTCORE_STORE=" + filepath.Join(r.Dir, "store")}, r.Env)
+	command.Dir, command.Env = r.Dir, slices.Concat(inherited, []string{"OUTCORE_STORE=" + filepath.Join(r.Dir, "store"), "GORACE=halt_on_error=1 atexit_sleep_ms=0"}, r.Env)
 	return command
 }
 

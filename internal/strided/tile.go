@@ -104,3 +104,9 @@ func Crossings(starts []int64, s chunk.Span) iter.Seq2[int, Crossing] {
 		}
 	}
 }
+
+// IsPermutation reports whether axes lists each of some number of axes once.
+func IsPermutation(axes []int, rank int) bool {
+	sorted := slices.Sorted(slices.Values(axes))
+	return len(axes) == rank && (rank == 0 || sorted[0] == 0 && sorted[rank-1] == rank-1 && len(slices.Compact(sorted)) == rank)
+}
