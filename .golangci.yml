@@ -4,6 +4,9 @@ linters:
   enable: [bodyclose, copyloopvar, errorlint, misspell, nilerr, nolintlint, unconvert, wastedassign]
   exclusions:
     presets: [std-error-handling]
+  settings:
+    staticcheck:
+      checks: [all, -QF*]
 formatters:
   enable: [gofmt]
 issues:

@@ -40,7 +40,7 @@ func (p place) breakAt(n int, kill bool, args ...string) (done rig.Outcome, reac
 	for {
 		var status unix.WaitStatus
 		thread, err := unix.Wait4(-pid, &status, unix.WALL, nil)
-		if err == unix.EINTR { //nolint:errorlint // it comes bare
+		if err == unix.EINTR {
 			continue
 		}
 		require.NoError(p.t, err)

@@ -85,7 +85,7 @@ func (b *Blocks) closeIdle() {
 		}
 	}
 	if oldest != nil && len(b.open) >= idleShards {
-		go b.open[*oldest].close() //nolint:errcheck // nothing was written
+		go b.open[*oldest].close() // nothing was written, so no error matters
 		delete(b.open, *oldest)
 	}
 }

@@ -153,7 +153,7 @@ func (s *Session) tidy(ctx context.Context) error {
 func (s *Session) removeOrphan(ctx context.Context, id string) error {
 	unlock, err := s.lock(ctx, id, 0)
 	if err != nil {
-		return nil //nolint:nilerr // its process has the lock
+		return nil // its process has the lock
 	}
 	defer unlock()
 	if _, _, err := s.books.Open.Get(ctx, id); !errors.Is(err, kv.ErrMissing) {

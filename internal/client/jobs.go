@@ -225,7 +225,7 @@ func (s *Session) record(ctx context.Context, id string, attended bool) (r job.R
 	}
 	unlock, err := s.lock(ctx, id, 0)
 	if err != nil {
-		return r, false, nil //nolint:nilerr // its process has the lock
+		return r, false, nil // its process has the lock
 	}
 	defer unlock()
 	if err := s.settle(ctx, id); err != nil {

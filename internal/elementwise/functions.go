@@ -121,7 +121,7 @@ func numbers[T integer | float | complexNumber]() family {
 	}
 }
 
-func isNaN[T comparable](x T) bool { return x != x } //nolint:staticcheck,gocritic // only a NaN differs from itself
+func isNaN[T comparable](x T) bool { return x != x } // only a NaN differs from itself
 
 func comparisons[T integer | float]() family {
 	less := binary(func(d []bool, a, b []T) {

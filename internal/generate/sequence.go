@@ -67,7 +67,7 @@ func floatRange[F float32 | float64](first, second F) func([]float64, chunk.Span
 			case 1:
 				values[i] = float64(second)
 			default:
-				values[i] = float64(first + F(F(position)*(second-first))) // the conversion forbids a fused multiply-add
+				values[i] = float64(first + F(F(position)*(second-first))) //nolint:unconvert // the conversion forbids a fused multiply-add
 			}
 		}
 	}

@@ -41,7 +41,7 @@ func addWidenedAVX(sums *float64, values *float32, n int)
 // instruction, so its split kernels look these up.
 var smallFirst32, smallFirst64 = smallFirst(8), smallFirst(4) //nolint:unused // read by the assembly
 
-func smallFirst(lanes int) (table [256][8]int32) {
+func smallFirst(lanes int) (table [256][8]int32) { //nolint:unused // as above
 	parts := 8 / lanes
 	for mask := range 1 << lanes {
 		order := table[mask][:0]

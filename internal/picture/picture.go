@@ -69,7 +69,7 @@ func (briefTicks) Ticks(low, high float64) []plot.Tick {
 
 func addHistogram(p *plot.Plot, low, high float64, counts []float64) {
 	bars := &plotter.Histogram{Width: (high - low) / float64(len(counts)), FillColor: ink}
-	bars.LineStyle.Color = ink
+	bars.Color = ink
 	for i, count := range counts {
 		bars.Bins = append(bars.Bins, plotter.HistogramBin{Min: low + float64(i)*bars.Width, Max: low + float64(i+1)*bars.Width, Weight: count})
 	}

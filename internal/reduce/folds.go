@@ -149,7 +149,7 @@ type found[A any] struct {
 	value    A
 }
 
-func isNaN[T number](x T) bool { return x != x } //nolint:staticcheck,gocritic // only a NaN differs from itself
+func isNaN[T number](x T) bool { return x != x } // only a NaN differs from itself
 
 func sum[T, A number]() *fold {
 	return newFold(0, func(acc A, xs []T, _ int64) A {

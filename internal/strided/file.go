@@ -144,7 +144,7 @@ func ReadFull(r io.ReaderAt, p []byte, offset int64) error {
 	switch {
 	case n == len(p):
 		return nil
-	case err == io.EOF: //nolint:errorlint // io.ReaderAt returns it bare
+	case err == io.EOF:
 		return io.ErrUnexpectedEOF
 	}
 	return err

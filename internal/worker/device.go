@@ -30,7 +30,7 @@ func (c Choice) Open() (Device, error) {
 	}
 	card, err := gpu.Open(c.Card)
 	if c.Mode != "gpu" && (err != nil || card.Host) {
-		return Device{}, nil
+		return Device{}, nil //nolint:nilerr // having no card is no error here
 	} else if err != nil {
 		return Device{}, fmt.Errorf("--device gpu: %w", err)
 	}
