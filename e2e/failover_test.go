@@ -20,9 +20,9 @@ import (
 	"outcore/internal/wire"
 )
 
-// longSort is an external sort with many tasks in each stage, and with ties.
+// longSort is an external sort with ties, and with more tasks in its long stages than a scene has workers.
 const (
-	longInput = "random.integers(10**6, size=6 * 10**6, seed=1)"
+	longInput = "random.integers(10**6, size=9 * 10**6, seed=1)"
 	longSort  = "argsort(" + longInput + ")"
 )
 

@@ -44,9 +44,9 @@ func TestFilesInS3(t *testing.T) {
 		put(fmt.Sprintf("part-%d.npy", i), data)
 	}
 	array := "s3://" + bucket + "/a.zarr"
-	p.ok("run", "pad(x, 1)", "x=s3://"+bucket+"/part-*.npy", "-o", array, "--chunk", "700,700")
+	p.ok("run", "pad(x, 1)", "x=s3://"+bucket+"/part-*.npy", "-o", array, "--chunk", "500,500")
 	for _, want := range []string{"[10  2]", "[ 2 10]", "[10  2]"} { // each replaces its own source
-		p.ok("run", "x[::-1]", "x="+array, "-o", array, "--chunk", "1100,1100")
+		p.ok("run", "x[::-1]", "x="+array, "-o", array, "--chunk", "1100,1100", "--memory", "512MiB", "--threads", "2")
 		require.Equal(t, want, p.value("x[1::1999, 1]", "x="+array))
 	}
 	var keys []string

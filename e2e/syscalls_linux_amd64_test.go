@@ -114,7 +114,7 @@ func TestEveryStepCanBeKilledOrFail(t *testing.T) {
 						was := map[bool]string{true: absent, false: old}[source == "@y"]
 						require.True(t, got == want || got == was && done.Status != 0, "step %d: %s is %q after status %d", n, source, got, done.Status)
 					}
-					require.Len(t, p.files("store/tensors/*"), len(p.files("store/catalog/name/*")), "step %d", n)
+					require.Len(t, p.files("store/tensors/*"), len(p.files("store/catalog/name/*")), "step %d: %s%s", n, done.Stderr, p.files("store/catalog/*/*"))
 					require.Empty(t, slices.Concat(p.files(".outcore-*"), p.files("store/scratch/*")), "step %d", n)
 				}
 			})

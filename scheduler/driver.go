@@ -71,11 +71,11 @@ func (d *driver) drive() (err error) {
 	d.Log.Info("job "+string(d.record.State), "job", d.record.ID, "error", d.record.Error)
 	switch state := d.record.State; {
 	case state == job.Interrupted:
-		d.orderAll(wire.Order{Verb: wire.Pause, Job: d.record.ID})
+		d.warn("pausing", d.orderAll(wire.Order{Verb: wire.Pause, Job: d.record.ID}))
 	case state == job.Computed:
-		d.orderAll(wire.Order{Verb: wire.Release, Job: d.record.ID})
+		d.warn("deleting scratch files", d.orderAll(wire.Order{Verb: wire.Release, Job: d.record.ID}))
 	case state.Ended():
-		d.orderAll(wire.Order{Verb: wire.Release, Job: d.record.ID})
+		d.warn("deleting scratch files", d.orderAll(wire.Order{Verb: wire.Release, Job: d.record.ID}))
 		d.warn("sweeping", d.sweep())
 		return d.Books.Archive(d.ctx, d.record)
 	}

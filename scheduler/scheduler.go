@@ -270,10 +270,11 @@ func (l *leader) order(workers []*worker, o wire.Order, limit time.Duration, the
 }
 
 // orderAll gives every worker an order that it will make up for by itself if it misses it.
-func (l *leader) orderAll(o wire.Order) {
+func (l *leader) orderAll(o wire.Order) (failed error) {
 	var workers []*worker
 	l.step(func(m *machine) { workers = slices.Collect(maps.Values(m.workers)) })
-	l.order(workers, o, time.Minute, func(_ *worker, _ wire.Answer, err error) { l.warn(string(o.Verb), err) })
+	l.order(workers, o, time.Minute, func(_ *worker, _ wire.Answer, err error) { failed = errors.Join(failed, err) })
+	return failed
 }
 
 // sweep deletes the versions that nothing refers to, and brings the durable copy of the catalog up to date.
@@ -285,7 +286,9 @@ func (l *leader) sweep() error {
 		changed = func(name string) error { return l.Durable.Mirror(l.ctx, l.Books.Catalog, name) }
 	}
 	return l.Books.Sweep(l.ctx, func(version string) error {
-		if l.orderAll(wire.Order{Verb: wire.Drop, Version: version}); l.Durable != nil {
+		if err := l.orderAll(wire.Order{Verb: wire.Drop, Version: version}); l.Only != "" {
+			return err // no worker stays on to make up for it, so the version must stay in limbo
+		} else if l.warn("deleting blocks", err); l.Durable != nil {
 			return l.Durable.Drop(l.ctx, version)
 		}
 		return nil

@@ -95,12 +95,20 @@ func (b *Blocks) Put(m *Manifest, n int64, block []byte) error {
 	return b.use(m, m.TileOf(n)%m.Shards, true, func(s *shard) error { return s.put(n, block) })
 }
 
-// Recover opens what an earlier process wrote of a version and did not seal, so that Seal covers it.
+// Recover opens what an earlier process wrote of a tile and did not seal, so that Seal covers it. It fails if a block
+// is missing.
 func (b *Blocks) Recover(m *Manifest, tile int64) error {
 	if _, err := os.Stat(filepath.Join(b.Folder(m.Version), strconv.FormatInt(tile%m.Shards, 10))); err != nil {
 		return err
 	}
-	return b.use(m, tile%m.Shards, true, func(*shard) error { return nil })
+	return b.use(m, tile%m.Shards, true, func(s *shard) error {
+		for o := range m.Blocks().Overlaps(m.Tiles().Box(tile)) {
+			if err := s.has(o.Cell); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }
 
 // Read calls do with a reader of a block's elements, which checks what it reads.

@@ -196,6 +196,13 @@ func (s *shard) put(n int64, block []byte) error {
 	return err
 }
 
+func (s *shard) has(n int64) error {
+	return s.db.View(func(txn *badger.Txn) error {
+		_, err := txn.Get(key(n))
+		return err
+	})
+}
+
 func (s *shard) value(n int64, do func([]byte) error) error {
 	return s.db.View(func(txn *badger.Txn) error {
 		item, err := txn.Get(key(n))
@@ -276,8 +283,11 @@ func (s *shard) close() error {
 	if s.db == nil {
 		return nil
 	}
-	if err := s.db.Close(); err != nil || s.db.Opts().ReadOnly {
-		return err
+	if s.db.Opts().ReadOnly {
+		return s.db.Close()
+	}
+	if err := closeWhole(s.db); err != nil {
+		return fmt.Errorf("closing %s: %w", s.folder, err)
 	}
 	return writeSeal(s.folder)
 }

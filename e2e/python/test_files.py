@@ -10,7 +10,6 @@ from pathlib import Path
 import numcodecs
 import numpy as np
 import pyarrow as pa
-import pyarrow.feather
 import pyarrow.parquet
 import safetensors.numpy
 import zarr
@@ -117,10 +116,15 @@ class TableTest(Case):
             self.check("t.arrow", numbers)
 
     def test_permuted_tensors(self):
-        x = VOLUME.reshape(21, 2, 17, 55).transpose(0, 3, 1, 2)
-        column = pa.FixedShapeTensorArray.from_numpy_ndarray(x)
-        pa.feather.write_feather(pa.table({"t": column}), self.path("t.feather"))
-        self.assert_reads("t.feather", column.to_numpy_ndarray())
+        """The reference is Arrow's specification, as pyarrow's own conversions to and from NumPy disagree on cycles."""
+        stored = VOLUME.reshape(21, 2, 17, 55)
+        rows = pa.FixedSizeListArray.from_arrays(stored.ravel(), stored[0].size)
+        for order in ([2, 0, 1], [1, 2, 0], [0, 2, 1]):
+            kind = pa.fixed_shape_tensor(rows.type.value_type, stored.shape[1:], permutation=order)
+            table = pa.table({"t": pa.ExtensionArray.from_storage(kind, rows)})
+            with pa.ipc.new_file(self.path("t.feather"), table.schema) as writer:
+                writer.write_table(table)
+            self.assert_reads("t.feather", stored.transpose(0, *(axis + 1 for axis in order)))
 
 
 class ArrayTest(Case):
