@@ -57,5 +57,6 @@ func Divide(memory int64, threads int, least graph.Budget) (Budget, error) {
 
 // Enforce makes the garbage collector keep the Go heap to what the tasks' own memory leaves.
 func (b Budget) Enforce() {
+	debug.SetGCPercent(300) // badger allocates a copy of each block; at the default, collecting those is a sixth of a write
 	debug.SetMemoryLimit(b.Memory - code - int64(b.Slots)*int64(b.Task+b.Task/8))
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"outcore/chunk"
+	"outcore/internal/kernel"
 )
 
 // To add a function, add its kernel to the family of types that it applies to. Programs can then call it by that name,
@@ -56,7 +57,22 @@ func ofIntegers[T integer]() []family {
 }
 
 func ofFloats[T float]() []family {
-	return []family{floats[T](), reals[T](), comparisons[T](), numbers[T]()}
+	return []family{vectorised(floats[T]()), reals[T](), comparisons[T](), vectorised(numbers[T]())}
+}
+
+// vectorised puts a vector kernel in front of each Go kernel of floats that has one.
+func vectorised(f family) family {
+	for name, k := range f {
+		if vector, rest := kernel.Arithmetic(name, k.Result.Size()), k.run; vector != nil {
+			k.run = func(dst []byte, args [][]byte) {
+				if n := vector(dst, args[0], args[1]); n < len(dst) {
+					rest(dst[n:], [][]byte{args[0][n:], args[1][n:]})
+				}
+			}
+			f[name] = k
+		}
+	}
+	return f
 }
 
 // The kernels that cost little more than their memory traffic spell out their loops, as Go does not inline a function

@@ -7,6 +7,7 @@ import (
 	"log"
 	"os"
 	"slices"
+	"strings"
 )
 
 var (
@@ -84,6 +85,10 @@ func main() {
 		}
 	}
 	addWidened()
+	for _, name := range []string{"add", "sub", "mul", "div"} {
+		arithmetic(name+"32AVX", "V"+strings.ToUpper(name)+"PS")
+		arithmetic(name+"64AVX", "V"+strings.ToUpper(name)+"PD")
+	}
 	for index, table := range tables {
 		text.WriteString("\n")
 		for i, value := range table {
