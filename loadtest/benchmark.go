@@ -4,11 +4,8 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -126,15 +123,6 @@ func (s *settings) makeInput(input string) error {
 	return err
 }
 
-// remove deletes files, and waits until the disk has dealt with that.
-func (s *settings) remove(pattern string) {
-	paths, _ := filepath.Glob(s.path(pattern))
-	for _, path := range paths {
-		_ = os.RemoveAll(path) // the whole folder goes in the end
-	}
-	unix.Sync()
-}
-
 // time runs a job in turn with its floor and its peers, so that a slow spell of the machine hits them all.
 func (s *settings) time(j benchJob, chosen []string) (row, error) {
 	r := row{j.name, s.program(j), map[string]*measure{}}
@@ -145,7 +133,7 @@ func (s *settings) time(j benchJob, chosen []string) (row, error) {
 		flags = []string{"--chunk", fmt.Sprintf("%d,%d", s.rows(), max(1<<20/s.rows(), 1))}
 	}
 	for run := range s.runs {
-		s.settle(in)
+		s.settle(j, in)
 		done, err := s.submit(append([]string{"run", r.Program, "x=" + in, "-o", out}, flags...)...)
 		if err = errors.Join(err, s.check(j, out, run == 0 && err == nil)); err != nil {
 			return r, err
@@ -156,7 +144,7 @@ func (s *settings) time(j benchJob, chosen []string) (row, error) {
 		if j.scans {
 			bytes = 0
 		}
-		if done, err = s.floor(in, bytes); err != nil {
+		if done, err = s.floor(j, in, bytes); err != nil {
 			return r, err
 		}
 		r.add("floor", done)
@@ -182,7 +170,7 @@ func (s *settings) timeStored(j benchJob, flags []string, check bool) (ran, erro
 	if j.name == "import" {
 		args = []string{"import", "x.npy", "@out"}
 	}
-	s.settle("store/tensors", "worker*/clusters/*/tensors")
+	s.settle(j, "store/tensors", "worker*/clusters/*/tensors")
 	done, err := s.submit(args...)
 	if err = errors.Join(err, s.check(j, "@out", check && err == nil), s.rig.Submit("rm", "@out").Err()); err != nil {
 		return done, err
@@ -205,43 +193,10 @@ func (s *settings) check(j benchJob, result string, asked bool) error {
 	return rig.Begin(exec.Command(self, "check", j.name, s.path("x.npy"), s.path("out.npy")))().Err()
 }
 
-// eachFile opens every file that some patterns match or hold.
-func (s *settings) eachFile(do func(*os.File), patterns ...string) {
-	for _, pattern := range patterns {
-		roots, _ := filepath.Glob(s.path(pattern))
-		for _, root := range roots {
-			_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-				if file, failed := os.Open(path); err == nil && failed == nil {
-					defer file.Close()
-					if !entry.IsDir() {
-						do(file)
-					}
-				}
-				return nil
-			})
-		}
-	}
-}
-
-var buffer = make([]byte, 1<<20)
-
-func drain(file *os.File) {
-	_, _ = io.CopyBuffer(struct{ io.Writer }{io.Discard}, struct{ io.Reader }{file}, buffer)
-}
-
-// settle brings inputs into the page cache, or for a cold run takes them out of it.
-func (s *settings) settle(patterns ...string) {
-	if s.cold {
-		s.eachFile(host.DropFromCache, patterns...)
-	} else {
-		s.eachFile(drain, patterns...)
-	}
-}
-
 // floor times reading an input, and then writing and syncing some bytes.
-func (s *settings) floor(input string, bytes int64) (done ran, err error) {
+func (s *settings) floor(j benchJob, input string, bytes int64) (done ran, err error) {
 	defer s.remove("out.*")
-	s.settle(input)
+	s.settle(j, input)
 	started := time.Now()
 	s.eachFile(drain, input)
 	if bytes > 0 {
@@ -275,7 +230,7 @@ func (s *settings) peer(peer string, j benchJob) (done ran, able bool, err error
 		return done, false, err
 	}
 	unix.Sync()
-	s.settle(strings.TrimSpace(prepared.Stdout))
+	s.settle(j, strings.TrimSpace(prepared.Stdout))
 	if done.Outcome = python("run"); done.Status != 0 {
 		return done, false, fmt.Errorf("%s: %w", peer, done.Err())
 	}

@@ -23,7 +23,7 @@ type settings struct {
 	dir, bin, python     string
 	jobs                 []string
 	runs, workers, kills int
-	cold, stored         bool
+	cold, stored, touch  bool
 	json, chart          string
 
 	rig    rig.Rig
@@ -51,6 +51,13 @@ func main() {
 		&cobra.Command{Use: "check JOB INPUT OUTPUT", Hidden: true, Args: cobra.ExactArgs(3), RunE: func(_ *cobra.Command, args []string) error {
 			return checkFiles(args[0], args[1], args[2])
 		}},
+		&cobra.Command{Use: "touch BYTES", Hidden: true, Args: cobra.ExactArgs(1), RunE: func(_ *cobra.Command, args []string) error {
+			bytes, err := cli.ParseSize("BYTES", args[0])
+			if err != nil {
+				return err
+			}
+			return touch(bytes)
+		}},
 	)
 	flags := root.PersistentFlags()
 	flags.Float64Var(&s.size, "size", 0, "elements in an input")
@@ -64,6 +71,7 @@ func main() {
 	flags.IntVar(&s.workers, "workers", 0, "run on a cluster of this many workers")
 	flags.IntVar(&s.kills, "kills", 200, "kills in a soak")
 	flags.BoolVar(&s.cold, "cold", false, "drop the input from the page cache before each run")
+	flags.BoolVar(&s.touch, "touch", false, "touch free memory before each run, for a virtual machine whose host takes it back")
 	flags.BoolVar(&s.stored, "stored", true, "time store to store as well as file to file")
 	flags.StringVar(&s.json, "json", "", "write the results to this file too")
 	flags.StringVar(&s.chart, "chart", "", "draw the results in this .png or .svg file")
