@@ -222,7 +222,9 @@ func TestAFullDiskIsAMessage(t *testing.T) {
 	p.fails(2, "--scratch", "run", "sort(arange(3 * 10**7))[-1]")
 	require.Equal(t, "29999999", p.value("sort(arange(3 * 10**7))[-1]", "--scratch", "roomy"))
 
-	for pattern, program := range map[string]string{"small/store/tensors/*/1/*.vlog": "random.normal(size=2 * 10**7)", "small/store/scratch/*/2/0": longSort} {
+	for pattern, program := range map[string]string{
+		"small/store/tensors/*/1/*.vlog": "random.normal(size=2 * 10**7)", "small/store/scratch/*/2/0": "argsort(random.normal(size=6 * 10**6))",
+	} {
 		command, wait := p.paused(pattern, "run", program, "-o", "@x")
 		require.Error(t, exec.Command("dd", "if=/dev/zero", "of="+p.path("small/ballast"), "bs=1M").Run())
 		proceed(command)

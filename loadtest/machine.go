@@ -74,7 +74,6 @@ func touch(bytes int64) error {
 	if err != nil {
 		return err
 	}
-	host.PagesOf(pages).PreferHuge()
 	for i := 0; i < len(pages); i += os.Getpagesize() {
 		pages[i] = 1
 	}
