@@ -46,7 +46,7 @@ func TestFilesInS3(t *testing.T) {
 	array := "s3://" + bucket + "/a.zarr"
 	p.ok("run", "pad(x, 1)", "x=s3://"+bucket+"/part-*.npy", "-o", array, "--chunk", "500,500")
 	for _, want := range []string{"[10  2]", "[ 2 10]", "[10  2]"} { // each replaces its own source
-		p.ok("run", "x[::-1]", "x="+array, "-o", array, "--chunk", "1100,1100", "--memory", "512MiB", "--threads", "2")
+		p.ok("run", "x[::-1]", "x="+array, "-o", array, "--chunk", "1100,1100", "--memory", "256MiB")
 		require.Equal(t, want, p.value("x[1::1999, 1]", "x="+array))
 	}
 	var keys []string

@@ -13,6 +13,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"outcore/chunk"
+	"outcore/internal/budget"
 	"outcore/internal/format"
 	"outcore/internal/graph"
 	"outcore/internal/host"
@@ -86,7 +87,7 @@ func (s *Session) Plan(ctx context.Context, request Request) (*Planned, error) {
 		p.Spec.Inputs[name] = input
 		return &input.Layout, nil, nil
 	}
-	if p.Plan, p.Results, err = ops.Compile(compile); err != nil {
+	if err = s.compile(p, compile); err != nil {
 		return nil, err
 	}
 	if p.Plan.Partial { // the rest of the program may name stored tensors too
@@ -102,6 +103,22 @@ func (s *Session) Plan(ctx context.Context, request Request) (*Planned, error) {
 		}
 	}
 	return p, err
+}
+
+// compile makes the plan. Outside a cluster, it runs fewer tasks at once if its chunks need larger ones.
+func (s *Session) compile(p *Planned, request ops.Request) (err error) {
+	for {
+		p.Plan, p.Results, err = ops.Compile(request)
+		if !errors.As(err, new(graph.LargeChunkError)) || s.bus != nil || p.Slots == 1 {
+			return err
+		}
+		shares, err := budget.Divide(s.Memory, p.Slots-1, 0)
+		if err != nil {
+			return err
+		}
+		p.Slots, p.Spec.Budget = shares.Slots, shares.Task
+		request.Budget = p.Spec.Request(nil).Budget
+	}
 }
 
 // size fits a job's tasks to the smallest worker of a cluster.

@@ -36,6 +36,9 @@ const (
 	maxPaths = 512
 )
 
+// LargeChunkError says that a job's chunks do not fit its tasks, and would fit larger ones.
+type LargeChunkError struct{ error }
+
 // ErrUnknown says that the plan cannot go on until a value has been computed.
 var ErrUnknown = errors.New("a shape depends on the data")
 

@@ -53,8 +53,8 @@ func (b *Builder) unpackOnce(stages []*Stage) error {
 		order := []int(nil)
 		if bytes := l.Cell.Size() * n.Size(); bytes > b.Tile() {
 			if !slices.Equal(strided.Cover(l.Cell, n.Shape.With(0, 1)), l.Cell) {
-				return fmt.Errorf("%s has chunks of %s, which need --memory of about %s with --threads 1", op.name,
-					humanize.IBytes(uint64(bytes)), humanize.IBytes(uint64(bytes)*7+(64<<20)))
+				return LargeChunkError{fmt.Errorf("%s has chunks of %s, which need --memory of about %s with --threads 1", op.name,
+					humanize.IBytes(uint64(bytes)), humanize.IBytes(uint64(bytes)*7+(64<<20)))}
 			}
 			tile, order = strided.Run(n.Shape, l.Order, min(b.Tile(), tileBytes)/n.Size()/2), l.Order // it is streamed, in order
 		} else if unpacked[n] <= tolerated*countParts(touched[n], l.Cell) {

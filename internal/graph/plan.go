@@ -131,8 +131,8 @@ func (b *Builder) output(t Target) (*Stage, error) {
 		t.ChunkBytes = cell.Size() * x.Size()
 	}
 	if most := min(int64(b.Budget)/6, 1<<30); min(t.ChunkBytes, x.Bytes()) > most {
-		return nil, fmt.Errorf("a chunk of %s is too large: this memory budget allows %s; choose a smaller --chunk, "+
-			"more --memory or fewer --threads", humanize.IBytes(uint64(t.ChunkBytes)), humanize.IBytes(uint64(most)))
+		return nil, LargeChunkError{fmt.Errorf("a chunk of %s is too large: this memory budget allows %s; choose a smaller --chunk, "+
+			"or more --memory for each thread", humanize.IBytes(uint64(t.ChunkBytes)), humanize.IBytes(uint64(most)))}
 	}
 	want := cell
 	if want == nil {
