@@ -24,7 +24,7 @@ func Refusef(format string, args ...any) error { return refusal{fmt.Errorf(forma
 // IsRefusal reports whether err is or wraps a refusal.
 func IsRefusal(err error) bool { return errors.As(err, new(refusal)) }
 
-// Contain, when deferred, turns a panic into an error, so that a fault in one task or command is a message and does
+// Contain is deferred to turn a panic into an error, so that a fault in one task or command is a message and does
 // not end the process.
 func Contain(err *error) {
 	if cause := recover(); cause != nil {

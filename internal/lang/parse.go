@@ -86,7 +86,7 @@ func Parse(program string) (statements []Statement, err error) {
 	return statements, nil
 }
 
-// Catch, when deferred, turns a panic with an *Error into that error.
+// Catch is deferred to turn a panic with an *Error into that error.
 func Catch(err *error) {
 	switch cause := recover().(type) {
 	case nil:
