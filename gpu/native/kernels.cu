@@ -2,6 +2,7 @@
 #include <thrust/binary_search.h>
 #include <thrust/for_each.h>
 #include <thrust/iterator/counting_iterator.h>
+#include <thrust/remove.h>
 #include <thrust/sort.h>
 #include <thrust/tabulate.h>
 
@@ -89,6 +90,28 @@ struct Encode {
     return {key + low_zero, static_cast<uint64_t>(position) << 1 | low_zero};
   }
 };
+
+constexpr int64_t kSampleStep = 64;
+
+struct Sample {
+  const Pair* pairs;
+  BOTH Pair operator()(int64_t i) const { return pairs[i * kSampleStep]; }
+};
+
+struct After {
+  const Pair* bound;
+  BOTH bool operator()(const Pair& pair) const { return *bound < pair; }
+};
+
+// Drops pairs that cannot be among a lane's first k, as they come after the first k of a sample. Returns how many stay.
+int64_t narrow(Session& s, Pair* pairs, int64_t count, int64_t k) {
+  const int64_t sampled = count / kSampleStep;
+  if (sampled < 2 * k) return count;
+  Pair* sample = s.take<Pair>(sampled);
+  thrust::tabulate(s.policy(), sample, sample + sampled, Sample{pairs});
+  thrust::sort(s.policy(), sample, sample + narrow(s, sample, sampled, k));
+  return thrust::remove_if(s.policy(), pairs, pairs + count, After{sample + k - 1}) - pairs;
+}
 
 struct Heads {
   const Pair* pairs;
@@ -193,6 +216,7 @@ int32_t outcore_topk(void* session, void* pairs, const void* elements, int64_t c
     Pair *all = s.take<Pair>(count), *heads = s.take<Pair>(kept);
     const T* device = s.upload<T>(elements, count);
     thrust::tabulate(s.policy(), all, all + count, Encode<T>{device, lane, first, *codec});
+    if (count == lane && k > 0) count = lane = narrow(s, all, count, k);
     sort_lanes(s, all, count, lane);
     thrust::tabulate(s.policy(), heads, heads + kept, Heads{all, lane, k});
     s.download(pairs, heads, kept);

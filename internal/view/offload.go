@@ -86,6 +86,14 @@ func (a affine) lookup(r chunk.Region) (chunk.Region, [][]int64) {
 	return hull, tables
 }
 
+// oneRun reports whether a span is a plain slice of the input or one value, so that there is nothing to gather.
+func (p pad) oneRun(s chunk.Span) bool {
+	for run := range p.runs(s) {
+		return run.count == s.Count
+	}
+	return true
+}
+
 // index returns the input's index for one of the padded axis, or -1 or -2.
 func (p pad) index(i int64) int64 {
 	for run := range p.runs(chunk.Range(i, 1)) {

@@ -62,7 +62,15 @@ type run struct{ at, count, start, step int64 }
 
 // Period returns the distance at which a padded axis of some length repeats, or 0 if it does not.
 func (m Mode) Period(length int64) int64 {
-	return map[Mode]int64{Reflect: 2*length - 2, Symmetric: 2 * length, Wrap: length}[m]
+	switch m {
+	case Reflect:
+		return 2*length - 2
+	case Symmetric:
+		return 2 * length
+	case Wrap:
+		return length
+	}
+	return 0
 }
 
 // distinct returns the leading part of a span that the rest repeats.
@@ -160,7 +168,7 @@ func (p pad) Needs(n *graph.Node, r chunk.Region, need graph.Need) {
 }
 
 func (p pad) Read(t *graph.Task, n *graph.Node, r chunk.Region, dst strided.Array) error {
-	if t.Offload.Always {
+	if t.Offload.Always && !p.oneRun(r[p.Axis]) {
 		if over, err := offload(t, n, r, dst, slices.Concat(p.Values[:]...), alongAxis(p.Axis, p.index)); over {
 			return err
 		}
