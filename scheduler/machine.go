@@ -10,10 +10,10 @@ import (
 )
 
 const (
-	// maxAttempts is how often a task may fail. One that cannot reach a worker is tried every retryDelay, for long
-	// enough that the worker is either back or given up.
+	// maxAttempts is how often a task may fail. One that cannot reach a worker is instead tried every retryDelay, until
+	// maxUnreachable has passed in which no worker was given up. By then that worker is not merely restarting.
 	maxAttempts    = 3
-	maxUnreachable = 12
+	maxUnreachable = 20 * time.Second
 	retryDelay     = 2 * time.Second
 	// A task that its worker does not list is sent again: after idleLoss if the worker has a free slot, else after busyLoss.
 	idleLoss = 4 * time.Second
@@ -94,6 +94,7 @@ func (m *machine) remove(w *worker) {
 	}
 	for _, r := range m.runs {
 		delete(r.members, w)
+		clear(r.cutOff)
 		for _, s := range r.stages {
 			for task, holder := range s.holders {
 				if holder == w.number {
@@ -190,7 +191,7 @@ func (m *machine) result(result wire.Result) bool {
 	if !s.finish(id.Number, w.number) {
 		return false
 	}
-	if expected {
+	if delete(r.cutOff, id); expected {
 		s.pace = cmp.Or(s.pace, m.now.Sub(sent))*7/8 + m.now.Sub(sent)/8
 	}
 	if s.inline {
@@ -203,17 +204,25 @@ func (m *machine) result(result wire.Result) bool {
 }
 
 func (m *machine) failed(r *run, id wire.TaskID, failure *wire.Failure) {
-	blamed, weight, delay := id, maxUnreachable/maxAttempts, time.Duration(0)
-	if lost := failure.Lost; lost != nil && lost.Stage >= 0 && lost.Stage < id.Stage && lost.Number >= 0 && lost.Number < r.stages[lost.Stage].tasks {
+	spent, delay := false, time.Duration(0)
+	strike := func(blamed wire.TaskID) bool {
+		r.strikes[blamed]++
+		return r.strikes[blamed] >= maxAttempts
+	}
+	switch lost := failure.Lost; {
+	case lost != nil && lost.Stage >= 0 && lost.Stage < id.Stage && lost.Number >= 0 && lost.Number < r.stages[lost.Stage].tasks:
 		// Many tasks may trip over one piece, so it is the piece that has a limited number of chances.
-		if blamed, weight = *lost, 0; r.lose(r.stages[lost.Stage], lost.Number) {
-			weight = maxUnreachable / maxAttempts
+		if r.lose(r.stages[lost.Stage], lost.Number) {
+			spent = strike(*lost)
 			m.replan(r)
 		}
-	} else if failure.Unreachable {
-		weight, delay = 1, retryDelay
+	case failure.Unreachable:
+		r.cutOff[id] = cmp.Or(r.cutOff[id], m.now)
+		spent, delay = m.now.Sub(r.cutOff[id]) >= maxUnreachable, retryDelay
+	default:
+		spent = strike(id)
 	}
-	if r.strikes[blamed] += weight; r.strikes[blamed] >= maxUnreachable {
+	if spent {
 		r.fail(errors.New(failure.Message))
 	}
 	r.retry(id, m.now.Add(delay))

@@ -113,8 +113,20 @@ func TestASilentWorkersTasksMoveAfterItsLife(t *testing.T) {
 	require.Nil(t, r.current)
 }
 
+func TestRetriesThatComeEarlyDoNotUseUpAnUnreachableWorkersTime(t *testing.T) {
+	s := simulate(1, 1)
+	r := s.start("a", nil, 1)
+	for range 100 {
+		s.answer(0, &wire.Failure{Message: "restarting", Unreachable: true})
+		s.replan(r) // as when a worker joins
+		require.NoError(t, r.failure)
+	}
+	s.answer(0, nil)
+	require.Nil(t, r.current)
+}
+
 func TestAFailingTaskEndsItsJobWithItsCause(t *testing.T) {
-	for attempts, failure := range map[int]wire.Failure{maxAttempts: {Message: "bad"}, maxUnreachable: {Message: "bad", Unreachable: true}} {
+	for attempts, failure := range map[int]wire.Failure{maxAttempts: {Message: "bad"}, int(maxUnreachable/retryDelay) + 1: {Message: "bad", Unreachable: true}} {
 		s := simulate(1, 1)
 		r := s.start("a", nil, 1)
 		for range attempts {

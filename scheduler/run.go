@@ -60,6 +60,7 @@ type run struct {
 	placed  bool  // the queues follow the input
 	retries []retry
 	strikes map[wire.TaskID]int
+	cutOff  map[wire.TaskID]time.Time // since when a task has failed to reach a worker
 	running int
 	turn    int64
 	moves   int64
@@ -73,7 +74,10 @@ type retry struct {
 }
 
 func newRun(id string, epoch int64) *run {
-	return &run{id: id, epoch: epoch, changed: make(chan struct{}, 1), members: map[*worker]*queue{}, strikes: map[wire.TaskID]int{}}
+	return &run{
+		id: id, epoch: epoch, changed: make(chan struct{}, 1), members: map[*worker]*queue{},
+		strikes: map[wire.TaskID]int{}, cutOff: map[wire.TaskID]time.Time{},
+	}
 }
 
 func (r *run) signal() {
