@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"outcore/internal/client"
+	"outcore/internal/host"
 	"outcore/internal/rig"
 )
 
@@ -78,6 +79,39 @@ func TestASortResumesFromItsFinishedTasks(t *testing.T) {
 			require.Empty(t, p.files("store/scratch/*"))
 		})
 	}
+}
+
+func TestResumingALargeWriteKeepsTheBudget(t *testing.T) {
+	t.Parallel()
+	p := newPlace(t)
+	command := p.Command("submit", "run", "arange(6 * 10**7)", "-o", "@x", "--threads", "1")
+	wait := rig.Begin(command)
+	p.eventually("half is written", func() bool { return host.Usage(p.path("store/tensors")) > 200<<20 })
+	proceed(command, syscall.SIGKILL)
+	wait()
+	id := p.lastJob().Job
+	w := p.Command("submit", "resume", id)
+	resumed, peak := rig.Begin(w), make(chan int64)
+	go func() { // the child's own count starts from that of this process
+		var most int64
+		for now := int64(1); now > 0; time.Sleep(time.Millisecond) {
+			now = rig.PeakOf(w.Process.Pid)
+			most = max(most, now)
+		}
+		peak <- most
+	}()
+	require.NoError(t, resumed().Err())
+	if most := <-peak; !rig.Raced() {
+		require.LessOrEqual(t, most, int64(128<<20))
+	}
+	require.Equal(t, "True", p.value("all(x == arange(6 * 10**7))"))
+	var length int64
+	for _, log := range p.files("store/tensors/*/*/*.vlog") {
+		info, err := os.Stat(p.path(log))
+		require.NoError(t, err)
+		length += info.Size()
+	}
+	require.InEpsilon(t, 48e7, length, 0.1)
 }
 
 func TestAClusterPausesAnInterruptedJob(t *testing.T) {

@@ -84,6 +84,7 @@ func soak(s *settings) error {
 			return err
 		}
 		rng, kills, jobs := rand.New(rand.NewPCG(1, 1)), 0, 0
+		var peak int64
 		for ; kills < s.kills; jobs++ {
 			var job struct{ Job string }
 			program := programs[jobs%len(programs)]
@@ -99,7 +100,10 @@ func soak(s *settings) error {
 				case <-ended:
 					running = false
 				case <-time.After(time.Duration(rng.ExpFloat64() * float64(500*time.Millisecond))):
-					if err := s.restart(workers, rng, flags); err != nil {
+					for _, w := range workers {
+						peak = max(peak, w.Peak())
+					}
+					if err := errors.Join(s.holdToBudget(workers), s.restart(workers, rng, flags)); err != nil {
 						return err
 					}
 					kills++
@@ -112,7 +116,7 @@ func soak(s *settings) error {
 			}
 			fmt.Fprintf(os.Stderr, "job %d is right after %d kills\n", jobs+1, kills)
 		}
-		fmt.Printf("%d kills during %d jobs: every result is right, and no job hung\n", kills, jobs)
+		fmt.Printf("%d kills during %d jobs: every result is right, no job hung, and the highest peak is %d MiB\n", kills, jobs, peak>>20)
 		return nil
 	}, flags...)
 }

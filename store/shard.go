@@ -3,7 +3,6 @@ package store
 import (
 	"bytes"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -79,7 +78,9 @@ func (s *shard) open(m *Manifest, writes bool) (err error) {
 	}
 	defer containDamage(&err, debug.SetPanicOnFault(true))
 	if writes {
-		err = s.prepare()
+		if err = readyToWrite(s.folder); err == nil {
+			err = s.checkRoom(0)
+		}
 	} else {
 		err = checkSeal(s.folder)
 	}
@@ -119,20 +120,6 @@ func containDamage(err *error, panicOnFault bool) {
 	}
 }
 
-// prepare makes the folder, and removes the empty files that a kill can leave and that badger cannot open.
-func (s *shard) prepare() error {
-	if err := os.MkdirAll(s.folder, 0o777); err != nil {
-		return err
-	}
-	names, err := host.List(s.folder)
-	for _, name := range names {
-		if info, failed := os.Stat(filepath.Join(s.folder, name)); failed == nil && info.Size() == 0 {
-			err = errors.Join(err, os.Remove(filepath.Join(s.folder, name)))
-		}
-	}
-	return errors.Join(err, breakSeal(s.folder), s.checkRoom(0))
-}
-
 func (s *shard) checkRoom(bytes int64) error {
 	disk, err := host.DiskOf(s.folder)
 	if err == nil && disk.Free < bytes+headroom {
@@ -145,23 +132,16 @@ func key(n int64) []byte { return binary.BigEndian.AppendUint64(nil, uint64(n)) 
 
 // reserve gives disk to the place in the newest value log that the next value goes to.
 func (s *shard) reserve(bytes int64) error {
-	name := func(id int) string { return filepath.Join(s.folder, fmt.Sprintf("%06d.vlog", id)) }
-	if _, err := os.Stat(name(s.logID + 1)); s.log == nil || err == nil {
-		names, err := host.List(s.folder)
-		for _, name := range names {
-			if strings.HasSuffix(name, ".vlog") {
-				_, err = fmt.Sscanf(name, "%d.vlog", &s.logID)
-			}
-		}
-		if err != nil {
+	if _, err := os.Stat(logPath(s.folder, s.logID+1)); s.log == nil || err == nil {
+		if s.logID, err = newestLog(s.folder); err != nil {
 			return err
 		}
 		_ = s.log.Close()
-		if s.log, err = os.OpenFile(name(s.logID), os.O_WRONLY, 0); err != nil {
+		if s.log, err = os.OpenFile(logPath(s.folder, s.logID), os.O_WRONLY, 0); err != nil {
 			return err
 		}
 		s.logEnd = 0
-		for _, mapping := range s.mapped()[filepath.Base(name(s.logID))] {
+		for _, mapping := range s.mapped()[filepath.Base(logPath(s.folder, s.logID))] {
 			mapping.PreferHuge()
 		}
 	}

@@ -57,6 +57,8 @@ func Divide(memory int64, threads int, least graph.Budget) (Budget, error) {
 
 // Enforce makes the garbage collector keep the Go heap to what the tasks' own memory leaves.
 func (b Budget) Enforce() {
-	debug.SetGCPercent(300) // badger allocates a copy of each block; at the default, collecting those is a sixth of a write
-	debug.SetMemoryLimit(b.Memory - code - int64(b.Slots)*int64(b.Task+b.Task/8))
+	limit := b.Memory - b.Memory/32 - code - int64(b.Slots)*int64(b.Task+b.Task/8) // it is soft, so it has a margin
+	if debug.SetMemoryLimit(limit); limit >= 3*heap {
+		debug.SetGCPercent(300) // badger allocates a copy of each block; at the default, collecting those is a sixth of a write
+	}
 }

@@ -171,8 +171,11 @@ func (w *Worker) End(signal syscall.Signal) int {
 }
 
 // Peak returns the most bytes that the running worker has had resident.
-func (w *Worker) Peak() int64 {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", w.command.Process.Pid))
+func (w *Worker) Peak() int64 { return PeakOf(w.command.Process.Pid) }
+
+// PeakOf returns the most bytes that a process has had resident, or 0 once it has ended.
+func PeakOf(pid int) int64 {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
 	if match := regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status); match != nil {
 		kib, _ := strconv.ParseInt(string(match[1]), 10, 64)
 		return kib << 10
