@@ -11,7 +11,7 @@ import (
 	"outcore/internal/strided"
 )
 
-//go:generate go run ./gen vector_amd64.s
+//go:generate go run ./gen vector_amd64.s ../strided/transpose_amd64.s
 
 // Pair is a 128-bit word. A word of any width can be held in one: a narrow word is its Hi.
 type Pair struct {

@@ -90,6 +90,18 @@ func copyPlanes(dst, src unsafe.Pointer, size int64, loops []loop, outer, inner 
 		}
 		return
 	}
+	rows, columns := transpose(dst, src, size, outer, inner)
+	if rows < inner.n {
+		copyStrips(unsafe.Add(dst, rows*inner.a), unsafe.Add(src, rows*inner.b), size, outer, loop{inner.n - rows, inner.a, inner.b})
+	}
+	if rows > 0 && columns < outer.n {
+		copyStrips(unsafe.Add(dst, columns*outer.a), unsafe.Add(src, columns*outer.b), size,
+			loop{outer.n - columns, outer.a, outer.b}, loop{rows, inner.a, inner.b})
+	}
+}
+
+// copyStrips copies any plane, an element at a time.
+func copyStrips(dst, src unsafe.Pointer, size int64, outer, inner loop) {
 	tile := inner.n
 	switch {
 	case inner.n < 8 && outer.n > inner.n: // run along the long side, in strips that stay in cache
