@@ -150,11 +150,16 @@ type denseSink struct {
 	places  strided.Array
 	written chan [2]int64
 	flusher sync.WaitGroup
+	// turn is held while a tile is written. The kernel lets one thread at a time write to a file, and threads that take
+	// turns by the row spend their time waking each other.
+	turn sync.Mutex
 }
 
 func (s *denseSink) Write(_ context.Context, box chunk.Region, tile strided.Array, _ []byte) error {
 	places := s.places.Box(box)
-	if err := strided.Write(s.file, places, tile); err != nil {
+	s.turn.Lock()
+	err := strided.Write(s.file, places, tile)
+	if s.turn.Unlock(); err != nil {
 		return err
 	}
 	// A tile of short rows shares its pages with its neighbours, so the last in a band sends the whole band.

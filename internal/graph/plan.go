@@ -151,6 +151,8 @@ func (b *Builder) output(t Target) (*Stage, error) {
 			cell = strided.Fit(tile, nil, t.ChunkBytes/x.Size())
 		}
 		tile = wholeCells(chunk.Grid{Shape: x.Shape, Cell: cell}, tile, limit)
+	} else if long := strided.Run(x.Shape, nil, min(writeBytes/x.Size(), tile.Size())); !slices.Equal(strided.Cover(tile, long), tile) {
+		tile = b.tile(x, strided.Cover(x.Grain, want), nil, 4*tileBytes)
 	}
 	return &Stage{Role: Outputs, Node: x, Grid: chunk.Grid{Shape: x.Shape, Cell: tile}, Chunk: cell}, nil
 }

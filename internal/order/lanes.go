@@ -19,6 +19,8 @@ const (
 	slack = 8 * graph.Align
 	// batchBytes is how much is worked on at a time where there is a choice, so that it stays in cache.
 	batchBytes = 512 << 10
+	// lineBytes is two cache lines.
+	lineBytes = 128
 )
 
 // most returns the elements that a workspace holds.
@@ -55,13 +57,32 @@ func (l lanes) Needs(n *graph.Node, r chunk.Region, need graph.Need) {
 }
 
 func (l lanes) Read(t *graph.Task, n *graph.Node, r chunk.Region, dst strided.Array) error {
-	lead, grain := leading(r), leading(n.Grain)
-	limit := l.most(t.Work.Free()) / laneLength(n)
+	lead, lane := leading(r), dst.Axes[len(r)-1]
+	// Where a lane's results lie far apart, those of several are gathered first, so as to write whole cache lines.
+	together := lineBytes / dst.Size
+	bytes := together * lane.Len * dst.Size
+	if max(lane.Stride, -lane.Stride) < lineBytes || together*laneLength(n) <= max(l.most(batchBytes), n.Grain.Size()) ||
+		l.most(t.Work.Free()-bytes-graph.Align) < n.Grain.Size() || t.Offload.Device != nil {
+		return l.readBatches(t, n, lead, r[len(lead)], dst)
+	}
+	for group := range strided.Cells(lead.Shape(), strided.Fit(lead.Shape(), leading(n.Grain), together)) {
+		places := dst.Box(group)
+		if err := graph.Produce(&t.Work, places, func(results []byte) error {
+			return l.readBatches(t, n, lead.Sub(group), r[len(lead)], strided.Dense(results, dst.Size, places.Shape()))
+		}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l lanes) readBatches(t *graph.Task, n *graph.Node, lead chunk.Region, ranks chunk.Span, dst strided.Array) error {
+	grain, limit := leading(n.Grain), l.most(t.Work.Free())/laneLength(n)
 	if t.Offload.Device == nil { // a device wants as much as possible in one launch
 		limit = min(limit, max(l.most(batchBytes), n.Grain.Size())/laneLength(n))
 	}
 	for batch := range strided.Cells(lead.Shape(), strided.Fit(lead.Shape(), grain, limit)) {
-		if err := l.readBatch(t, n, lead.Sub(batch), r[len(lead)], dst.Box(batch)); err != nil {
+		if err := l.readBatch(t, n, lead.Sub(batch), ranks, dst.Box(batch)); err != nil {
 			return err
 		}
 	}
