@@ -3,6 +3,7 @@ package ops_test
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -116,6 +117,27 @@ func TestWhatPlansReadAndSpill(t *testing.T) {
 		require.NoError(t, err)
 		require.LessOrEqual(t, float64(m.read)/float64(len(x.Data)), most[0], "read by %s", program)
 		require.LessOrEqual(t, float64(m.spilled)/float64(len(x.Data)), most[1], "spilled by %s", program)
+	}
+}
+
+func TestLongColumnsAreSorted(t *testing.T) {
+	const rows, columns = 2501, 333
+	x := naive.Random(rand.New(rand.NewPCG(1, 1)), chunk.Int32, chunk.Shape{rows, columns})
+	values, want := strided.As[int32](x.Data), make([]int32, rows*columns)
+	for j := range columns {
+		var column []int32
+		for i := range rows {
+			column = append(column, values[i*columns+j])
+		}
+		for i, value := range slices.Sorted(slices.Values(column)) {
+			want[i*columns+j] = value
+		}
+	}
+	for _, program := range []string{"sort(x, 0)", "sort(x, 0, descending=True)[::-1]", "topk(x, 2501, 0)[0][::-1]"} {
+		m := &memory{budget: 4 << 20, inputs: map[string]naive.Tensor{"x": x}}
+		got, err := m.run(m.request(program, ops.Output{}))
+		require.NoError(t, err)
+		require.True(t, slices.Equal(want, strided.As[int32](got.Data)), program)
 	}
 }
 
