@@ -19,7 +19,8 @@ import (
 	"outcore/internal/rig"
 )
 
-// paused starts a command, and stops it once files match a pattern.
+// paused starts a command, and stops it once files match a pattern. It polls, so the files have to stay until the job
+// ends, as a partition's pieces do; a sample's are gone within milliseconds.
 func (p place) paused(pattern string, args ...string) (*exec.Cmd, func() rig.Outcome) {
 	command := p.Command("submit", args...)
 	wait := rig.Begin(command)
@@ -180,7 +181,7 @@ func TestASourceThatChangesFailsTheJob(t *testing.T) {
 	for source, written := range map[string]string{"x.npy": "x.npy", "x.zarr": "x.zarr/c/5"} {
 		p := newPlace(t)
 		p.ok("run", longInput, "-o", source, "--chunk", "400000")
-		command, wait := p.paused("store/scratch/*/0", "run", "y = sort(x); z = x * 1", "x="+source, "-o", "y=out.npy", "-o", "z=@z")
+		command, wait := p.paused("store/scratch/*/2/0", "run", "y = sort(x); z = x * 1", "x="+source, "-o", "y=out.npy", "-o", "z=@z")
 		data, err := os.ReadFile(p.path(written))
 		require.NoError(t, err)
 		require.NoError(t, os.WriteFile(p.path(written), data, 0o666))
