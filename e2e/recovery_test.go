@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -178,16 +179,23 @@ func (p place) lastRunning() string {
 
 func TestASourceThatChangesFailsTheJob(t *testing.T) {
 	t.Parallel()
-	for source, written := range map[string]string{"x.npy": "x.npy", "x.zarr": "x.zarr/c/5"} {
+	rewrite := func(path string) error {
+		data, err := os.ReadFile(path)
+		return errors.Join(err, os.WriteFile(path, data, 0o666))
+	}
+	for _, test := range []struct {
+		source, part string
+		change       func(path string) error
+	}{
+		{"x.npy", "x.npy", rewrite}, {"x.zarr", "x.zarr/c/5", rewrite}, {"x.zarr", "x.zarr/c/5", os.Remove}, {"x.zarr", "x.zarr/c", os.RemoveAll},
+	} {
 		p := newPlace(t)
-		p.ok("run", longInput, "-o", source, "--chunk", "400000")
-		command, wait := p.paused("store/scratch/*/2/0", "run", "y = sort(x); z = x * 1", "x="+source, "-o", "y=out.npy", "-o", "z=@z")
-		data, err := os.ReadFile(p.path(written))
-		require.NoError(t, err)
-		require.NoError(t, os.WriteFile(p.path(written), data, 0o666))
+		p.ok("run", longInput, "-o", test.source, "--chunk", "400000")
+		command, wait := p.paused("store/scratch/*/2/0", "run", "y = "+longSort+"; z = x + y.max()", "x="+test.source, "-o", "y=out.npy", "-o", "z=@z")
+		require.NoError(t, test.change(p.path(test.part)))
 		proceed(command)
 		done := wait()
-		require.Equal(t, 1, done.Status)
+		require.Equal(t, 1, done.Status, test.part)
 		require.Contains(t, done.Stderr, "has changed since the job began")
 		require.Empty(t, p.files("*out*"))
 	}

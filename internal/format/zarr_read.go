@@ -157,10 +157,29 @@ func (z *zarrSource) Read(ctx context.Context, r chunk.Region, dst strided.Array
 			_ = c.object.Close()
 		} else if errors.Is(err, fs.ErrNotExist) {
 			strided.Fill(dst.Box(o.InRegion), z.fill)
-			err = nil
+			err = c.alwaysAbsent(ctx)
 		}
 		if err = errors.Join(err, ctx.Err()); err != nil {
 			return fmt.Errorf("chunk %s: %w", c.name, err)
+		}
+	}
+	return nil
+}
+
+// changed reports whether a file or folder was written during the job. S3's clock is not ours, so it cannot tell there.
+func (c *zarrChunk) changed(o objects.Object) bool {
+	return !c.remote && !c.w.Since.IsZero() && o.Modified().After(c.w.Since) && o.Modified().Before(time.Now())
+}
+
+// alwaysAbsent checks that a missing chunk was not deleted during the job, by the time of the nearest folder above it.
+func (c *zarrChunk) alwaysAbsent(ctx context.Context) error {
+	for name := c.name; !c.remote && name != "."; {
+		name = path.Dir(name)
+		if folder, err := c.bucket.Open(ctx, name); err == nil {
+			if _ = folder.Close(); c.changed(folder) {
+				return errors.New("it is absent, and its folder has changed since the job began")
+			}
+			break
 		}
 	}
 	return nil
@@ -172,8 +191,7 @@ func (c *zarrChunk) section(ctx context.Context, e extent) (*io.SectionReader, e
 		if err != nil {
 			return nil, err
 		}
-		c.object = object
-		if written := object.Modified(); !c.remote && !c.w.Since.IsZero() && written.After(c.w.Since) && written.Before(time.Now()) {
+		if c.object = object; c.changed(object) {
 			return nil, errors.New("it has changed since the job began")
 		}
 	}
