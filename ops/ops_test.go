@@ -120,6 +120,29 @@ func TestWhatPlansReadAndSpill(t *testing.T) {
 	}
 }
 
+// A box of an axis that was split spans far more elements than it holds, and must not be cut up for those.
+func TestTasksOverASplitAxisAreOfAUsefulSize(t *testing.T) {
+	const elements = 1e10
+	for _, source := range []string{"flat", "random.normal(size=10**10, dtype='float32')"} {
+		for _, shape := range []string{"100000, 100000", "200, -1", "5000, -1", "-1, 100"} {
+			for _, program := range []string{"x.T", "x.sum(0)", "x.var(0)", "x.T.sum(1)", "cumsum(x, 0)", "sort(x, 0)", "x.reshape(10, -1, 10).sum(0)"} {
+				program = "x = " + source + ".reshape(" + shape + "); " + program
+				plan, _, err := ops.Compile(ops.Request{
+					Program: program, Budget: 160 << 20, Outputs: []ops.Output{{}},
+					Inputs: map[string]graph.Layout{"flat": {DType: chunk.Float32, Shape: chunk.Shape{elements}}},
+				})
+				require.NoError(t, err, program)
+				var tasks int64
+				for _, s := range plan.Stages {
+					tasks += s.Tasks()
+				}
+				require.Less(t, tasks, int64(elements/5e5), program)
+				require.Greater(t, tasks, int64(elements/5e8), program)
+			}
+		}
+	}
+}
+
 func TestLongColumnsAreSorted(t *testing.T) {
 	const rows, columns = 2501, 333
 	x := naive.Random(rand.New(rand.NewPCG(1, 1)), chunk.Int32, chunk.Shape{rows, columns})

@@ -195,8 +195,8 @@ func (b *Builder) tile(x *Node, grain chunk.Shape, order []int, target int64) ch
 
 // touched estimates the bytes that producing a region reads from disk, and those that it generates.
 func touched(x *Node, r chunk.Region) (read, made float64) {
-	x.walk(r, true, func(leaf *Node, r chunk.Region) {
-		bytes := float64(r.Shape().Size()) * float64(leaf.Size())
+	x.weigh(r, true, 1, func(leaf *Node, r chunk.Region, share float64) {
+		bytes := share * float64(r.Shape().Size()) * float64(leaf.Size())
 		switch leaf.Op.(type) {
 		case *input, unpack, *spill:
 			if last := len(r) - 1; last >= 0 && r[last].Count > 1 {

@@ -49,6 +49,12 @@ type Guesser interface {
 	Guess(n *Node, r chunk.Region, need Need)
 }
 
+// Skipper is an Op that may leave gaps in the regions that it needs.
+type Skipper interface {
+	// Density returns the share of those regions that a read of r touches.
+	Density(r chunk.Region) float64
+}
+
 // Rebaser is an Op that only rearranges its one input.
 type Rebaser interface {
 	// Over returns the same view as n of another input of the same shape.
@@ -70,18 +76,34 @@ func (n *Node) Size() int64 { return n.DType.Size() }
 // Bytes returns the bytes in all elements.
 func (n *Node) Bytes() int64 { return n.Shape.Size() * n.Size() }
 
+// density is that of a Skipper, and 1 for any other node.
+func (n *Node) density(r chunk.Region) float64 {
+	if skipper, ok := n.Op.(Skipper); ok {
+		return skipper.Density(r)
+	}
+	return 1
+}
+
 // walk reports the regions of leaves that a read of r reaches: all that it could, or a guess at those that it does.
 func (n *Node) walk(r chunk.Region, guess bool, leaf Need) {
+	n.weigh(r, guess, 1, func(n *Node, r chunk.Region, _ float64) { leaf(n, r) })
+}
+
+// weigh is walk, and with a guess gives the share of each region that is touched.
+func (n *Node) weigh(r chunk.Region, guess bool, share float64, leaf func(*Node, chunk.Region, float64)) {
 	if r.Shape().Size() == 0 {
 		return
 	}
-	below := func(input *Node, r chunk.Region) { input.walk(r, guess, leaf) }
+	if guess {
+		share *= n.density(r)
+	}
+	below := func(input *Node, r chunk.Region) { input.weigh(r, guess, share, leaf) }
 	if guesser, ok := n.Op.(Guesser); ok && guess {
 		guesser.Guess(n, r, below)
 	} else if len(n.Inputs) > 0 {
 		n.Op.Needs(n, r, below)
 	} else {
-		leaf(n, r)
+		leaf(n, r, share)
 	}
 }
 

@@ -205,6 +205,20 @@ func (a affine) hull(r chunk.Region) chunk.Region {
 
 func (a affine) Needs(n *graph.Node, r chunk.Region, need graph.Need) { need(n.Inputs[0], a.hull(r)) }
 
+// Density leaves out the gaps that a read skips, such as those between the rows of a box in an axis that was split.
+func (a affine) Density(r chunk.Region) float64 {
+	g := a.reading(r, strided.Dense(nil, 0, r.Shape()))
+	hull, touched := g.hull(), strided.Ones(len(a.origin))
+	for _, s := range slices.Backward(g.strides) {
+		step := s.Step / hull[s.From].Step
+		if step-touched[s.From] > gap {
+			step = touched[s.From]
+		}
+		touched[s.From] += (s.Len - 1) * step
+	}
+	return float64(touched.Size()) / float64(hull.Shape().Size())
+}
+
 func (a affine) Read(t *graph.Task, n *graph.Node, r chunk.Region, dst strided.Array) error {
 	if t.Offload.Always {
 		if over, err := offload(t, n, r, dst, nil, a.lookup); over {
