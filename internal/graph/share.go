@@ -38,9 +38,9 @@ func NewSharing(inputs []*Node) Sharing {
 }
 
 // trace follows a read of n down to the leaves. Where the regions read of a shared node have a hull that is no larger
-// than they are together, and merge accepts it, it goes on with the hull. It ends at a read that is less dense
-// than least.
-func (s Sharing) trace(n *Node, r chunk.Region, least float64, merge func(*Node, chunk.Region) bool, leaf Need) {
+// than they are together, and merge accepts it, it goes on with the hull. For a guess it ends at a read that
+// is mostly gaps, so that the caller can weigh it.
+func (s Sharing) trace(n *Node, r chunk.Region, guess bool, merge func(*Node, chunk.Region) bool, leaf Need) {
 	reads := map[*Node][]chunk.Region{}
 	note := func(input *Node, r chunk.Region) {
 		if r.Shape().Size() > 0 {
@@ -56,7 +56,8 @@ func (s Sharing) trace(n *Node, r chunk.Region, least float64, merge func(*Node,
 			}
 		}
 		for _, r := range regions {
-			if _, guesses := below.Op.(Guesser); len(below.Inputs) == 0 || below.Heavy || guesses && !below.Fuses || below.density(r) < least {
+			_, guesses := below.Op.(Guesser)
+			if len(below.Inputs) == 0 || below.Heavy || guesses && !below.Fuses || guess && below.density(r) < 0.5 {
 				leaf(below, r)
 			} else {
 				below.Op.Needs(below, r, note)
@@ -91,7 +92,7 @@ func (s Sharing) Guess(n *Node, r chunk.Region, need Need) {
 		n.Op.Needs(n, r, need)
 		return
 	}
-	s.trace(n, r, 0.5, func(*Node, chunk.Region) bool { return true }, need)
+	s.trace(n, r, true, func(*Node, chunk.Region) bool { return true }, need)
 }
 
 // Halo returns, for each axis of n, how many more elements a read of it needs of a shared node than it has itself.
@@ -104,7 +105,7 @@ func (s Sharing) Halo(n *Node) chunk.Shape {
 	for axis, length := range n.Shape {
 		middle[axis] = chunk.Range(length/2, min(length-length/2, 128))
 	}
-	s.trace(n, middle, 0, func(_ *Node, hull chunk.Region) bool {
+	s.trace(n, middle, false, func(_ *Node, hull chunk.Region) bool {
 		for axis := 0; axis < len(halo) && len(hull) == len(halo); axis++ {
 			halo[axis] = max(halo[axis], hull[axis].Count-middle[axis].Count)
 		}
@@ -126,7 +127,7 @@ func (t *Task) Preload(s Sharing, n *Node, r chunk.Region) (forget func(), err e
 	before, room := len(t.windows), s.Bytes*r.Shape().Size()
 	var wanted []window
 	if s.shared != nil {
-		s.trace(n, r, 0, func(below *Node, hull chunk.Region) bool {
+		s.trace(n, r, false, func(below *Node, hull chunk.Region) bool {
 			if size := hull.Shape().Size(); size <= (room-Align)/below.Size() {
 				wanted, room = append(wanted, window{node: below, region: hull}), room-size*below.Size()-Align
 				return true
