@@ -15,10 +15,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"outcore/chunk"
-	"outcore/internal/graph"
-	"outcore/internal/job"
-	"outcore/internal/kv"
-	"outcore/internal/wire"
+	"outcore/internal/cluster/job"
+	"outcore/internal/cluster/kv"
+	"outcore/internal/cluster/wire"
+	"outcore/internal/exec"
 )
 
 func TestTheTokenAndTLSGuardBothPorts(t *testing.T) {
@@ -140,7 +140,7 @@ func TestMalformedMessagesAndJobsDoNotStopAWorker(t *testing.T) {
 	require.NoError(t, err)
 	for id, spec := range map[string]job.Spec{
 		"nobudget": {Program: "sort(arange(99))"}, "nooutput": {Program: "1", Budget: 1 << 24, Outputs: []job.Output{{}}},
-		"badinput": {Program: "x", Budget: 1 << 24, Inputs: map[string]job.Input{"x": {Version: "../x", Layout: graph.Layout{DType: chunk.Int8}}}},
+		"badinput": {Program: "x", Budget: 1 << 24, Inputs: map[string]job.Input{"x": {Version: "../x", Layout: exec.Layout{DType: chunk.Int8}}}},
 	} {
 		require.NoError(t, job.NewBooks(records).Create(context.Background(), id, spec))
 		bus.Tell(wire.SubjectWake, id)

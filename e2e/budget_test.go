@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"outcore/internal/rig"
+	"outcore/internal/testkit/rig"
 )
 
 // TestTheBudgetHolds gives a worker with the least budget several jobs at once, each on more data than it may hold.

@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.yaml.in/yaml/v3"
 
-	"outcore/internal/rig"
+	"outcore/internal/testkit/rig"
 )
 
 // cluster starts workers of one thread, the first with NATS, and returns a place whose commands use them.

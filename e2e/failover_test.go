@@ -16,8 +16,8 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/stretchr/testify/require"
 
-	"outcore/internal/rig"
-	"outcore/internal/wire"
+	"outcore/internal/cluster/wire"
+	"outcore/internal/testkit/rig"
 )
 
 // longSort is an external sort with ties, and with more tasks in its long stages than a scene has workers.

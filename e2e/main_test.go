@@ -16,7 +16,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"outcore/internal/rig"
+	"outcore/internal/testkit/rig"
 )
 
 var (

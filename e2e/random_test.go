@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"outcore/chunk"
-	"outcore/internal/naive"
+	"outcore/internal/testkit/naive"
 )
 
 func commas(shape chunk.Shape) string {

@@ -15,9 +15,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"outcore/internal/client"
-	"outcore/internal/host"
-	"outcore/internal/rig"
+	"outcore/internal/base/host"
+	"outcore/internal/cluster/client"
+	"outcore/internal/testkit/rig"
 )
 
 // paused starts a command, and stops it once files match a pattern. It polls, so the files have to stay until the job

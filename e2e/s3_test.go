@@ -11,7 +11,7 @@ import (
 	"github.com/minio/minio-go/v7/pkg/credentials"
 	"github.com/stretchr/testify/require"
 
-	"outcore/internal/job"
+	"outcore/internal/cluster/job"
 )
 
 // s3 returns a place with a new bucket on the local S3 server.

@@ -12,7 +12,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/stretchr/testify/require"
 
-	"outcore/internal/rig"
+	"outcore/internal/testkit/rig"
 )
 
 func TestScripts(t *testing.T) {

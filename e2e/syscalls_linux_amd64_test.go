@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
 
-	"outcore/internal/rig"
+	"outcore/internal/testkit/rig"
 )
 
 // onFiles are the system calls that read, write or rename files. Those that take a descriptor count only for a file of

@@ -13,10 +13,10 @@ import (
 
 	"outcore/chunk"
 	"outcore/gpu"
-	"outcore/internal/graph"
-	"outcore/internal/kernel"
-	"outcore/internal/naive"
-	"outcore/internal/strided"
+	"outcore/internal/exec"
+	"outcore/internal/exec/kernel"
+	"outcore/internal/exec/strided"
+	"outcore/internal/testkit/naive"
 )
 
 var elements = flag.Int64("elements", 1<<22, "how many float32 the benchmarks take")
@@ -151,7 +151,7 @@ func TestAFaultMarksTheCard(t *testing.T) {
 		t.Skip("only the host build simulates faults")
 	}
 	_, err := sessions[0].Sort(kernel.Words{Data: make([]byte, 8), Width: 4}, 2)
-	require.ErrorIs(t, err, graph.ErrDevice)
+	require.ErrorIs(t, err, exec.ErrDevice)
 	require.True(t, card.Faulted())
 }
 

@@ -5,9 +5,9 @@ import (
 	"unsafe"
 
 	"outcore/chunk"
-	"outcore/internal/graph"
-	"outcore/internal/kernel"
-	"outcore/internal/strided"
+	"outcore/internal/exec"
+	"outcore/internal/exec/kernel"
+	"outcore/internal/exec/strided"
 )
 
 // Session is a stream and a share of a card's memory, for one task at a time. Each kernel reports false, and changes
@@ -48,7 +48,7 @@ func (s *Session) call(kernel func(*text) int32) (bool, error) {
 		return false, nil
 	}
 	s.card.faulted.Store(true)
-	return false, fmt.Errorf("%w: %v", graph.ErrDevice, &t)
+	return false, fmt.Errorf("%w: %v", exec.ErrDevice, &t)
 }
 
 // inBatches calls a kernel for as many lanes at a time as surely fit, if each of their elements takes some bytes.
@@ -65,21 +65,21 @@ func (s *Session) inBatches(lanes, lane, bytes int64, kernel func(first, count i
 // sortBytes bounds what sorting in lanes takes for each word: it, its lane, and the spare copies of two sorts.
 func sortBytes(width int64) int64 { return 4 * (width + 8) }
 
-// Sort implements graph.Device. If it reports false, it may have sorted some of the lanes.
+// Sort implements exec.Device. If it reports false, it may have sorted some of the lanes.
 func (s *Session) Sort(words kernel.Words, lane int64) (bool, error) {
 	return s.inBatches(words.Len()/lane, lane, sortBytes(words.Width), func(first, count int64, t *text) int32 {
 		return s.card.sort(s.handle, words.Data[first*lane*words.Width:], count*lane, words.Width, lane, t)
 	})
 }
 
-// Partition implements graph.Device.
+// Partition implements exec.Device.
 func (s *Session) Partition(words, splitters kernel.Words, starts []int64) (bool, error) {
 	return s.call(func(t *text) int32 {
 		return s.card.partition(s.handle, words.Data, words.Len(), words.Width, splitters.Data, splitters.Len(), starts, t)
 	})
 }
 
-// TopK implements graph.Device.
+// TopK implements exec.Device.
 func (s *Session) TopK(best []kernel.Pair, elements []byte, codec *kernel.Codec, lane, first, k int64) (bool, error) {
 	size, parameters := codec.DType.Size(), codec.Parameters()
 	return s.inBatches(int64(len(elements))/size/lane, lane, sortBytes(16)+16+size, func(from, count int64, t *text) int32 {
@@ -87,7 +87,7 @@ func (s *Session) TopK(best []kernel.Pair, elements []byte, codec *kernel.Codec,
 	})
 }
 
-// Gather implements graph.Device.
+// Gather implements exec.Device.
 func (s *Session) Gather(dst, src []byte, size int64, shape chunk.Shape, offsets []int64, fills []byte) (bool, error) {
 	return s.call(func(t *text) int32 {
 		return s.card.gather(s.handle, dst, src, int64(len(src))/size, size, int64(len(shape)), shape, offsets, fills, t)

@@ -13,8 +13,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"outcore/internal/host"
-	"outcore/internal/rig"
+	"outcore/internal/base/host"
+	"outcore/internal/testkit/rig"
 )
 
 //go:embed peers.py

@@ -12,9 +12,9 @@ import (
 	"golang.org/x/sys/unix"
 
 	"outcore/chunk"
+	"outcore/internal/exec/generate"
+	"outcore/internal/exec/strided"
 	"outcore/internal/format"
-	"outcore/internal/generate"
-	"outcore/internal/strided"
 )
 
 // The checks use none of the planner or the kernels. They stream through mapped .npy files in a process of their own,

@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"time"
 
-	"outcore/internal/rig"
+	"outcore/internal/testkit/rig"
 )
 
 func findJob(name string) benchJob {

@@ -11,7 +11,7 @@ import (
 	"github.com/pbnjay/memory"
 	"golang.org/x/sys/unix"
 
-	"outcore/internal/host"
+	"outcore/internal/base/host"
 )
 
 // This file puts the disk, the page cache and free memory in the same state before each run.

@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"outcore/internal/base/host"
 	"outcore/internal/cli"
-	"outcore/internal/host"
-	"outcore/internal/rig"
+	"outcore/internal/testkit/rig"
 )
 
 // settings are the flags, and the rig that they set up.

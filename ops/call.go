@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"outcore/chunk"
-	"outcore/internal/graph"
+	"outcore/internal/exec"
 	"outcore/internal/lang"
 )
 
@@ -66,7 +66,7 @@ func findFunction(v value, name string) *function {
 // call is a function's arguments, by the first name of each parameter. As a value it is the place of the call.
 type call struct {
 	value
-	b         *graph.Builder
+	b         *exec.Builder
 	name      string
 	arguments map[string]value
 }
@@ -159,7 +159,7 @@ func (v value) invoke(f method, positional []value, named map[string]value) any 
 
 // use calls a function that returns a tensor, as a step of another. An argument is a value, the data of one, or an
 // integer.
-func (v value) use(name string, args ...any) *graph.Node {
+func (v value) use(name string, args ...any) *exec.Node {
 	positional := make([]value, len(args))
 	for i, arg := range args {
 		switch arg := arg.(type) {
@@ -175,5 +175,5 @@ func (v value) use(name string, args ...any) *graph.Node {
 			positional[i] = v.of(arg)
 		}
 	}
-	return v.invoke(method{functions[name], nil}, positional, nil).(*graph.Node)
+	return v.invoke(method{functions[name], nil}, positional, nil).(*exec.Node)
 }

@@ -11,21 +11,21 @@ import (
 	"slices"
 
 	"outcore/chunk"
-	"outcore/internal/fault"
-	"outcore/internal/graph"
+	"outcore/internal/base/fault"
+	"outcore/internal/exec"
+	"outcore/internal/exec/view"
 	"outcore/internal/lang"
-	"outcore/internal/view"
 )
 
 // Request is a program and all else that decides its plan. Equal requests give equal plans.
 type Request struct {
 	Program string
-	Inputs  map[string]graph.Layout
+	Inputs  map[string]exec.Layout
 	// Lookup, if not nil, is asked for a name that nothing else binds. If it has none, it returns the names it has.
-	Lookup func(name string) (found *graph.Layout, others []string, err error)
+	Lookup func(name string) (found *exec.Layout, others []string, err error)
 	// Outputs are the results wanted. With none, the program's last value is reported, in brief.
 	Outputs []Output
-	Budget  graph.Budget
+	Budget  exec.Budget
 	Seed    uint64  // for random tensors that name none
 	Facts   []int64 // the values that earlier, partial plans of this request computed
 }
@@ -54,7 +54,7 @@ type Result struct {
 
 // Compile plans a request. The plan's stages that report or output have the index of their result. A partial plan
 // has no results yet.
-func Compile(request Request) (_ *graph.Plan, _ []Result, err error) {
+func Compile(request Request) (_ *exec.Plan, _ []Result, err error) {
 	defer fault.Contain(&err)
 	statements, err := lang.Parse(request.Program)
 	if err != nil {
@@ -62,7 +62,7 @@ func Compile(request Request) (_ *graph.Plan, _ []Result, err error) {
 	}
 	s := newScope(request)
 	targets, results, err := s.run(statements)
-	if errors.Is(err, graph.ErrUnknown) {
+	if errors.Is(err, exec.ErrUnknown) {
 		targets, results = nil, nil
 	} else if err != nil {
 		return nil, nil, err
@@ -71,7 +71,7 @@ func Compile(request Request) (_ *graph.Plan, _ []Result, err error) {
 	return plan, results, err
 }
 
-func (s *scope) run(statements []lang.Statement) (targets []graph.Target, results []Result, err error) {
+func (s *scope) run(statements []lang.Statement) (targets []exec.Target, results []Result, err error) {
 	defer lang.Catch(&err)
 	var last value
 	for _, statement := range statements {
@@ -95,7 +95,7 @@ func (s *scope) run(statements []lang.Statement) (targets []graph.Target, result
 			v.fail("this is %d tensors, and an output takes one; name them, as in \"a, b = ...\" with -o a=... -o b=...", len(parts))
 		}
 		x := v.tensor()
-		target := graph.Target{Node: x, Blocks: output.Blocks, ChunkBytes: output.ChunkBytes}
+		target := exec.Target{Node: x, Blocks: output.Blocks, ChunkBytes: output.ChunkBytes}
 		if output.Sketch != "" {
 			target.Node = sketchOf(v, output.Sketch)
 		} else if output.Blocks && len(output.Chunk) == x.Rank() {
@@ -124,7 +124,7 @@ const (
 )
 
 // report returns what is printed of a value, and computes no more of it than that.
-func (s *scope) report(last value, names []*lang.Expr) (targets []graph.Target, results []Result) {
+func (s *scope) report(last value, names []*lang.Expr) (targets []exec.Target, results []Result) {
 	parts := tensorsIn(last)
 	if parts == nil {
 		parts = []value{last}
@@ -136,7 +136,7 @@ func (s *scope) report(last value, names []*lang.Expr) (targets []graph.Target, 
 	}
 	for i, part := range parts {
 		result, shown := Result{Text: part.String()}, s.b.Constant(chunk.Bool, chunk.Shape{0}, nil)
-		if x, ok := part.data.(*graph.Node); ok {
+		if x, ok := part.data.(*exec.Node); ok {
 			result, shown = Result{DType: x.DType, Shape: x.Shape}, x
 			for edge := int64(printEdge); x.Shape.Size() > printAll; edge-- {
 				if edge == 0 {
@@ -150,7 +150,7 @@ func (s *scope) report(last value, names []*lang.Expr) (targets []graph.Target, 
 		if len(names) == len(parts) {
 			result.Name = names[i].Text
 		}
-		targets, results = append(targets, graph.Target{Node: shown, Report: true}), append(results, result)
+		targets, results = append(targets, exec.Target{Node: shown, Report: true}), append(results, result)
 	}
 	return targets, results
 }

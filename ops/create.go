@@ -5,8 +5,8 @@ import (
 	"math/big"
 
 	"outcore/chunk"
-	"outcore/internal/generate"
-	"outcore/internal/graph"
+	"outcore/internal/exec"
+	"outcore/internal/exec/generate"
 )
 
 func init() {
@@ -28,7 +28,7 @@ func init() {
 	define("arange", "start? stop? step? dtype?", arange)
 }
 
-func full(c *call, fill value, otherwise chunk.DType) *graph.Node {
+func full(c *call, fill value, otherwise chunk.DType) *exec.Node {
 	d := c.arg("dtype").dtype(otherwise)
 	if _, several := fill.items(); several || fill.isTensor() {
 		return c.use("broadcast_to", c.cast(fill.tensor(), d), c.arg("shape"))
@@ -36,7 +36,7 @@ func full(c *call, fill value, otherwise chunk.DType) *graph.Node {
 	return c.b.Constant(d, c.arg("shape").shape(d), fill.element(d))
 }
 
-func fullLike(c *call, fill value) *graph.Node {
+func fullLike(c *call, fill value) *exec.Node {
 	x := c.arg("x").tensor()
 	if c.arg("shape").isNone() {
 		c.arguments["shape"] = c.of(c.ofShape(x.Shape))

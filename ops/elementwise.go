@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"outcore/chunk"
-	"outcore/internal/elementwise"
-	"outcore/internal/graph"
+	"outcore/internal/exec"
+	"outcore/internal/exec/elementwise"
 )
 
 var operators = map[string]string{
@@ -17,7 +17,7 @@ var operators = map[string]string{
 	"==": "equal", "!=": "not_equal", "<": "less", "<=": "less_equal", ">": "greater", ">=": "greater_equal",
 }
 
-func operateTensors(v value, op string, operands []value) *graph.Node {
+func operateTensors(v value, op string, operands []value) *exec.Node {
 	if len(operands) == 1 {
 		return v.use(map[string]string{"+": "positive", "-": "negative", "~": "invert"}[op], operands[0])
 	}
@@ -59,12 +59,12 @@ func init() {
 	define("allclose", "a b rtol? atol? equal_nan?", func(c *call) any { return c.use("all", isClose(c)) })
 }
 
-func (v value) cast(x *graph.Node, d chunk.DType) *graph.Node {
+func (v value) cast(x *exec.Node, d chunk.DType) *exec.Node {
 	v.check(x.Shape.Check(d))
 	return elementwise.Cast(v.s.b, x, d)
 }
 
-func (v value) truth() *graph.Node { return v.cast(v.tensor(), chunk.Bool) }
+func (v value) truth() *exec.Node { return v.cast(v.tensor(), chunk.Bool) }
 
 // isWeak reports whether the value is a Python number, which takes the type of the tensors that it meets.
 func (v value) isWeak() bool {
@@ -76,7 +76,7 @@ func (v value) isWeak() bool {
 }
 
 // as returns the value as a tensor of a type.
-func (v value) as(d chunk.DType) *graph.Node {
+func (v value) as(d chunk.DType) *exec.Node {
 	if v.isWeak() {
 		return v.s.b.Constant(d, nil, v.element(d))
 	}
@@ -111,7 +111,7 @@ func working(d chunk.DType) chunk.DType {
 }
 
 // combine applies a kernel to tensors, if their shapes broadcast.
-func (v value) combine(name string, k elementwise.Kernel, args ...*graph.Node) *graph.Node {
+func (v value) combine(name string, k elementwise.Kernel, args ...*exec.Node) *exec.Node {
 	var shapes []chunk.Shape
 	var texts []string
 	for _, x := range args {
@@ -126,7 +126,7 @@ func (v value) combine(name string, k elementwise.Kernel, args ...*graph.Node) *
 }
 
 // apply calls an elementwise function in the narrowest type that holds its arguments and that it has a kernel for.
-func apply(c *call, name string, args ...value) *graph.Node {
+func apply(c *call, name string, args ...value) *exec.Node {
 	common := commonType(args...)
 	if special := applySpecially(c, name, common, args); special != nil {
 		return special
@@ -140,7 +140,7 @@ func apply(c *call, name string, args ...value) *graph.Node {
 		if !ok || !holds(d, common) && !each {
 			continue
 		}
-		operands := make([]*graph.Node, len(args))
+		operands := make([]*exec.Node, len(args))
 		for i, arg := range args {
 			operands[i] = c.cast(arg.as(d), working(d))
 		}
@@ -154,7 +154,7 @@ func apply(c *call, name string, args ...value) *graph.Node {
 }
 
 // applySpecially handles what NumPy does not leave to promotion, or else returns nil.
-func applySpecially(c *call, name string, common chunk.DType, args []value) *graph.Node {
+func applySpecially(c *call, name string, common chunk.DType, args []value) *exec.Node {
 	if common == chunk.Bool && slices.Contains([]string{"subtract", "negative", "positive", "sign"}, name) {
 		c.fail("%s does not support bool; use ^ or ~, or astype", name)
 	}
@@ -177,7 +177,7 @@ func applySpecially(c *call, name string, common chunk.DType, args []value) *gra
 }
 
 // compareIntegers compares exactly the integers that no one type holds, or else returns nil.
-func compareIntegers(c *call, op string, common chunk.DType, a, b value) *graph.Node {
+func compareIntegers(c *call, op string, common chunk.DType, a, b value) *exec.Node {
 	if a.isWeak() && b.isWeak() {
 		return c.of(operate(c.value, op, []value{a, b})).tensor()
 	}
@@ -195,7 +195,7 @@ func compareIntegers(c *call, op string, common chunk.DType, a, b value) *graph.
 }
 
 // log10 divides in the widest type, and is exact for the powers of ten.
-func log10(c *call) *graph.Node {
+func log10(c *call) *exec.Node {
 	d := c.use("log", c.arg("x")).DType
 	if d.Kind() == chunk.Complex {
 		return c.cast(c.use("divide", c.use("log", c.arg("x").as(chunk.Complex128)), math.Ln10), d)
@@ -235,7 +235,7 @@ func round(c *call) any {
 	return c.cast(c.use(second, c.use("rint", c.use(first, x, scale)), scale), d)
 }
 
-func isClose(c *call) *graph.Node {
+func isClose(c *call) *exec.Node {
 	a, b := c.arg("a"), c.arg("b")
 	if !b.isWeak() {
 		b = b.of(b.as(commonType(b, c.of(1.0))))

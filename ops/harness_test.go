@@ -10,21 +10,21 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"outcore/chunk"
-	"outcore/internal/graph"
-	"outcore/internal/naive"
-	"outcore/internal/strided"
+	"outcore/internal/exec"
+	"outcore/internal/exec/strided"
+	"outcore/internal/testkit/naive"
 	"outcore/ops"
 )
 
 // memory runs plans in one goroutine, with inputs and spills in memory, and counts what they move.
 type memory struct {
-	budget  graph.Budget
+	budget  exec.Budget
 	inputs  map[string]naive.Tensor
 	cells   map[string]chunk.Shape // the chunk shapes that inputs claim to have
 	packed  bool
-	offload graph.Offload
+	offload exec.Offload
 
-	plan          *graph.Plan
+	plan          *exec.Plan
 	spills        map[[2]int64][]byte
 	bounce        []byte
 	read, spilled int64
@@ -36,7 +36,7 @@ func (m *memory) ReadInput(name string, r chunk.Region, dst strided.Array) error
 	return strided.Read(bytes.NewReader(src.Data), dst, src, m.bounce)
 }
 
-func (m *memory) ReadSpill(stage int, parts []graph.Part) error {
+func (m *memory) ReadSpill(stage int, parts []exec.Part) error {
 	for _, part := range parts {
 		if err := strided.Read(bytes.NewReader(m.spills[[2]int64{int64(stage), part.Piece}]), part.To, part.From, m.bounce); err != nil {
 			return err
@@ -46,9 +46,9 @@ func (m *memory) ReadSpill(stage int, parts []graph.Part) error {
 }
 
 func (m *memory) request(program string, outputs ...ops.Output) ops.Request {
-	request := ops.Request{Program: program, Budget: m.budget, Inputs: map[string]graph.Layout{}, Outputs: outputs}
+	request := ops.Request{Program: program, Budget: m.budget, Inputs: map[string]exec.Layout{}, Outputs: outputs}
 	for name, x := range m.inputs {
-		request.Inputs[name] = graph.Layout{DType: x.DType, Shape: x.Shape, Cell: m.cells[name], Packed: m.packed}
+		request.Inputs[name] = exec.Layout{DType: x.DType, Shape: x.Shape, Cell: m.cells[name], Packed: m.packed}
 	}
 	return request
 }
@@ -69,7 +69,7 @@ func (m *memory) run(request ops.Request) (result naive.Tensor, err error) {
 			return result, err
 		}
 		for _, s := range m.plan.Stages[done:] {
-			if s.Role >= graph.Reports && s.Index == 0 {
+			if s.Role >= exec.Reports && s.Index == 0 {
 				result = naive.Tensor{DType: s.Node.DType, Shape: s.Node.Shape, Data: make([]byte, s.Node.Bytes())}
 			}
 			for task := range s.Tasks() {
@@ -77,10 +77,10 @@ func (m *memory) run(request ops.Request) (result naive.Tensor, err error) {
 				switch {
 				case err != nil:
 					return result, err
-				case s.Role == graph.Spills:
+				case s.Role == exec.Spills:
 					m.spills[[2]int64{int64(s.ID), task}] = slices.Clone(tile.Data)
 					m.spilled += int64(len(tile.Data))
-				case s.Role == graph.Probes:
+				case s.Role == exec.Probes:
 					request.Facts = append(request.Facts, strided.As[int64](tile.Data)[0])
 				case s.Index == 0:
 					strided.Copy(result.Array().Box(s.Box(task)), tile)
@@ -92,7 +92,7 @@ func (m *memory) run(request ops.Request) (result naive.Tensor, err error) {
 }
 
 // evaluate returns the whole result of a program that has no inputs.
-func evaluate(t *testing.T, budget graph.Budget, program string) naive.Tensor {
+func evaluate(t *testing.T, budget exec.Budget, program string) naive.Tensor {
 	t.Helper()
 	m := &memory{budget: budget}
 	result, err := m.run(m.request(program, ops.Output{}))

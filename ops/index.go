@@ -4,14 +4,14 @@ import (
 	"math/big"
 
 	"outcore/chunk"
-	"outcore/internal/graph"
+	"outcore/internal/exec"
+	"outcore/internal/exec/view"
 	"outcore/internal/lang"
-	"outcore/internal/view"
 )
 
 // index evaluates of[key].
 func index(of, key value) any {
-	if x, ok := of.data.(*graph.Node); ok {
+	if x, ok := of.data.(*exec.Node); ok {
 		keys, several := key.data.(tuple)
 		if !several {
 			keys = tuple{key}
@@ -82,7 +82,7 @@ func (s slice) resolve(length int64) (start, step, count int64) {
 	return ends[0], step, (max(distance, -distance)-1)/max(step, -step) + 1
 }
 
-func indexTensor(v value, x *graph.Node, keys tuple) *graph.Node {
+func indexTensor(v value, x *exec.Node, keys tuple) *exec.Node {
 	spare, ellipses := x.Rank(), 0
 	for _, key := range keys {
 		if key.data == (lang.Ellipsis{}) {
@@ -120,7 +120,7 @@ func indexTensor(v value, x *graph.Node, keys tuple) *graph.Node {
 }
 
 // view returns an affine view, if a tensor can have its shape.
-func (v value) view(name string, x *graph.Node, origin []int64, dims []view.Dim) *graph.Node {
+func (v value) view(name string, x *exec.Node, origin []int64, dims []view.Dim) *exec.Node {
 	shape := make(chunk.Shape, len(dims))
 	for axis, d := range dims {
 		shape[axis] = d.Len

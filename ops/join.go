@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"outcore/chunk"
-	"outcore/internal/graph"
-	"outcore/internal/view"
+	"outcore/internal/exec"
+	"outcore/internal/exec/view"
 )
 
 // maxParts is the most tensors that are joined, or that one is split into.
@@ -38,7 +38,7 @@ func init() {
 	define("diff", "x|a n? axis?", diff)
 }
 
-func partsOf(c *call) (parts []*graph.Node) {
+func partsOf(c *call) (parts []*exec.Node) {
 	items, ok := c.arg("arrays").items()
 	if !ok || len(items) == 0 || len(items) > maxParts {
 		c.arg("arrays").mustBe("a list of 1 to 4096 tensors")
@@ -49,7 +49,7 @@ func partsOf(c *call) (parts []*graph.Node) {
 	return parts
 }
 
-func join(c *call, parts []*graph.Node, axis int) *graph.Node {
+func join(c *call, parts []*exec.Node, axis int) *exec.Node {
 	d, length := chunk.Bool, new(big.Int)
 	for _, x := range parts {
 		if x.Rank() != parts[0].Rank() || !slices.Equal(x.Shape.With(axis, 0), parts[0].Shape.With(axis, 0)) {

@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"outcore/chunk"
-	"outcore/internal/convert"
-	"outcore/internal/graph"
+	"outcore/internal/exec"
+	"outcore/internal/exec/convert"
 )
 
 // maxSpelled is the most numbers that nested lists may hold. Names and list arithmetic let a short program spell many.
@@ -120,8 +120,8 @@ func (v value) exactElement(d chunk.DType) []byte {
 }
 
 // tensor returns a tensor, or makes one of a number or of nested sequences.
-func (v value) tensor() *graph.Node {
-	if x, ok := v.data.(*graph.Node); ok {
+func (v value) tensor() *exec.Node {
+	if x, ok := v.data.(*exec.Node); ok {
 		return x
 	}
 	if items, _ := v.items(); slices.ContainsFunc(items, func(item value) bool { return item.holdsTensor(chunk.MaxRank) }) {
@@ -137,14 +137,14 @@ func (v value) holdsTensor(depth int) bool {
 }
 
 // spell makes a tensor of a number or of nested sequences. With a type of 0, it takes the one that holds them all.
-func (v value) spell(d chunk.DType) *graph.Node {
+func (v value) spell(d chunk.DType) *exec.Node {
 	shape, flat := v.nested()
 	if d == 0 {
 		if d = chunk.Bool; len(flat) == 0 {
 			d = chunk.Float64
 		}
 		for _, item := range flat {
-			if x, ok := item.data.(*graph.Node); ok {
+			if x, ok := item.data.(*exec.Node); ok {
 				d = promote(d, x.DType)
 			} else {
 				d = promote(d, item.naturalType())

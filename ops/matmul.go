@@ -4,10 +4,10 @@ import (
 	"slices"
 
 	"outcore/chunk"
-	"outcore/internal/elementwise"
-	"outcore/internal/graph"
-	"outcore/internal/reduce"
-	"outcore/internal/view"
+	"outcore/internal/exec"
+	"outcore/internal/exec/elementwise"
+	"outcore/internal/exec/reduce"
+	"outcore/internal/exec/view"
 )
 
 func init() {
@@ -16,13 +16,13 @@ func init() {
 }
 
 // checkInner checks that the last axis of x matches the last but one of y, or its only one.
-func checkInner(c *call, x, y *graph.Node) {
+func checkInner(c *call, x, y *exec.Node) {
 	if x.Rank() == 0 || y.Rank() == 0 || x.Shape[x.Rank()-1] != y.Shape[max(y.Rank()-2, 0)] {
 		c.fail("%s cannot multiply the shapes %v and %v: their inner lengths differ", c.name, x.Shape, y.Shape)
 	}
 }
 
-func matmul(c *call, x, y *graph.Node) *graph.Node {
+func matmul(c *call, x, y *exec.Node) *exec.Node {
 	checkInner(c, x, y)
 	switch {
 	case y.Rank() == 1:
@@ -36,7 +36,7 @@ func matmul(c *call, x, y *graph.Node) *graph.Node {
 	}
 	d := promote(x.DType, y.DType)
 	wide := []chunk.DType{chunk.Int64, chunk.Int64, chunk.Float64, chunk.Complex128}[rung(d)]
-	operand := func(x *graph.Node) *graph.Node {
+	operand := func(x *exec.Node) *exec.Node {
 		return c.use("broadcast_to", c.cast(c.b.Cheap(x), wide), slices.Concat(batch, x.Shape[x.Rank()-2:]))
 	}
 	c.check(slices.Concat(batch, chunk.Shape{x.Shape[x.Rank()-2], y.Shape[y.Rank()-1]}).Check(wide))

@@ -10,10 +10,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"outcore/chunk"
-	"outcore/internal/graph"
-	"outcore/internal/naive"
-	"outcore/internal/pretty"
-	"outcore/internal/strided"
+	"outcore/internal/display/pretty"
+	"outcore/internal/exec"
+	"outcore/internal/exec/strided"
+	"outcore/internal/testkit/naive"
 	"outcore/ops"
 )
 
@@ -129,7 +129,7 @@ func TestTasksOverASplitAxisAreOfAUsefulSize(t *testing.T) {
 				program = "x = " + source + ".reshape(" + shape + "); " + program
 				plan, _, err := ops.Compile(ops.Request{
 					Program: program, Budget: 160 << 20, Outputs: []ops.Output{{}},
-					Inputs: map[string]graph.Layout{"flat": {DType: chunk.Float32, Shape: chunk.Shape{elements}}},
+					Inputs: map[string]exec.Layout{"flat": {DType: chunk.Float32, Shape: chunk.Shape{elements}}},
 				})
 				require.NoError(t, err, program)
 				var tasks int64
@@ -189,9 +189,9 @@ func FuzzProgram(f *testing.F) {
 	})
 }
 
-func isSmall(plan *graph.Plan) bool {
-	var small func(n *graph.Node, depth int) bool
-	small = func(n *graph.Node, depth int) bool {
+func isSmall(plan *exec.Plan) bool {
+	var small func(n *exec.Node, depth int) bool
+	small = func(n *exec.Node, depth int) bool {
 		for _, input := range n.Inputs {
 			if depth > 8 || !small(input, depth+1) {
 				return false

@@ -3,8 +3,8 @@ package ops
 import (
 	"math/big"
 
-	"outcore/internal/graph"
-	"outcore/internal/view"
+	"outcore/internal/exec"
+	"outcore/internal/exec/view"
 )
 
 func init() {
@@ -40,7 +40,7 @@ func (v value) pairs(rank int) [][2]value {
 }
 
 // padWidths returns the padding of each axis of x.
-func padWidths(c *call, x *graph.Node, mode view.Mode) []view.Padding {
+func padWidths(c *call, x *exec.Node, mode view.Mode) []view.Padding {
 	widths, paddings := c.arg("pad_width"), make([]view.Padding, x.Rank())
 	set := func(axis int, pair [2]value) {
 		paddings[axis].Before, paddings[axis].After = pair[0].count(), pair[1].count()
@@ -61,7 +61,7 @@ func padWidths(c *call, x *graph.Node, mode view.Mode) []view.Padding {
 }
 
 // pad extends one axis after another, so that a corner takes the constant of its last axis, as in NumPy.
-func pad(c *call, x *graph.Node, mode view.Mode) *graph.Node {
+func pad(c *call, x *exec.Node, mode view.Mode) *exec.Node {
 	if _, given := c.arguments["constant_values"]; given && mode != view.Constant {
 		c.arg("constant_values").fail("constant_values applies only to the mode \"constant\", not %q", mode)
 	}

@@ -4,10 +4,10 @@ import (
 	"slices"
 
 	"outcore/chunk"
-	"outcore/internal/graph"
-	"outcore/internal/reduce"
-	"outcore/internal/strided"
-	"outcore/internal/view"
+	"outcore/internal/exec"
+	"outcore/internal/exec/reduce"
+	"outcore/internal/exec/strided"
+	"outcore/internal/exec/view"
 )
 
 func init() { define("pad_grad", "dy pad_width mode?", padGrad) }
@@ -35,18 +35,18 @@ func padGrad(c *call) any {
 	return c.cast(y, d)
 }
 
-func zeroPad(c *call, x *graph.Node, axis int, before, after int64) *graph.Node {
+func zeroPad(c *call, x *exec.Node, axis int, before, after int64) *exec.Node {
 	zero := make([]byte, x.Size())
 	return view.Pad(c.b, x, view.Padding{Axis: axis, Before: before, After: after, Mode: view.Constant, Values: [2][]byte{zero, zero}})
 }
 
-func foldBack(c *call, y *graph.Node, p view.Padding, length int64) *graph.Node {
+func foldBack(c *call, y *exec.Node, p view.Padding, length int64) *exec.Node {
 	if length == 1 {
 		p.Mode = view.Edge
 	}
 	// A side that is longer than the mode's period is first summed into one period. An edge repeats at once.
 	period := max(p.Mode.Period(length), 1)
-	side := func(start, width int64, atFront bool) *graph.Node {
+	side := func(start, width int64, atFront bool) *exec.Node {
 		x := view.Slice(c.b, y, p.Axis, start, 1, width)
 		if width <= period {
 			return x

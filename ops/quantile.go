@@ -6,11 +6,11 @@ import (
 	"strings"
 
 	"outcore/chunk"
-	"outcore/internal/graph"
-	"outcore/internal/order"
-	"outcore/internal/reduce"
-	"outcore/internal/strided"
-	"outcore/internal/view"
+	"outcore/internal/exec"
+	"outcore/internal/exec/reduce"
+	"outcore/internal/exec/sorting"
+	"outcore/internal/exec/strided"
+	"outcore/internal/exec/view"
 )
 
 const maxQuantiles = 1024
@@ -25,7 +25,7 @@ func init() {
 }
 
 // quantile picks the two elements around each fraction of each lane, and goes between them as NumPy does.
-func quantile(c *call, q value, whole float64, method string) *graph.Node {
+func quantile(c *call, q value, whole float64, method string) *exec.Node {
 	r := newReduction(c)
 	qShape, items := q.nested()
 	if len(items) > maxQuantiles || len(items) == 0 || len(qShape) > 2 {
@@ -58,13 +58,13 @@ func quantile(c *call, q value, whole float64, method string) *graph.Node {
 }
 
 // interpolate returns the quantiles of each lane along the last axis.
-func interpolate(r reduction, lanes *graph.Node, fractions []float64, method string, d chunk.DType) *graph.Node {
+func interpolate(r reduction, lanes *exec.Node, fractions []float64, method string, d chunk.DType) *exec.Node {
 	last, n := lanes.Rank()-1, int64(len(fractions))
 	counts := r.use("full", lanes.Shape.With(last, 1), r.length())
 	if r.skipNaN {
 		counts = r.b.Spill(reduce.Reduce(r.b, reduce.Sum, r.use("equal", lanes, lanes), []int{last}))
 	}
-	picked := order.Pick(r.b, lanes, counts, func(count int64) (ranks []int64) {
+	picked := sorting.Pick(r.b, lanes, counts, func(count int64) (ranks []int64) {
 		for _, fraction := range fractions {
 			place := float64(max(count, 1)-1) * fraction
 			below, above := math.Floor(place), math.Ceil(place)
@@ -78,7 +78,7 @@ func interpolate(r reduction, lanes *graph.Node, fractions []float64, method str
 		return ranks
 	})
 	a, b := view.Slice(r.b, picked, last, 0, 2, n), view.Slice(r.b, picked, last, 1, 2, n)
-	y := map[string]*graph.Node{"lower": a, "nearest": a, "higher": b}[method]
+	y := map[string]*exec.Node{"lower": a, "nearest": a, "higher": b}[method]
 	if y == nil {
 		a, b = r.cast(a, chunk.Float64), r.cast(b, chunk.Float64)
 		y = r.use("where", r.use("equal", a, b), a, r.use("divide", r.use("add", a, b), 2))

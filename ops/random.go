@@ -5,7 +5,7 @@ import (
 	"math/big"
 
 	"outcore/chunk"
-	"outcore/internal/generate"
+	"outcore/internal/exec/generate"
 )
 
 func init() {

@@ -10,8 +10,8 @@ import (
 
 	"outcore/chunk"
 	"outcore/gpu"
-	"outcore/internal/graph"
-	"outcore/internal/naive"
+	"outcore/internal/exec"
+	"outcore/internal/testkit/naive"
 	"outcore/ops"
 )
 
@@ -22,7 +22,7 @@ var (
 
 // The budgets are tiny, so that these small tensors take the plans that huge ones do.
 func TestRandomProgramsMatchTheNaiveEvaluator(t *testing.T) {
-	runRandomPrograms(t, graph.Offload{}, 16<<10)
+	runRandomPrograms(t, exec.Offload{}, 16<<10)
 }
 
 func TestRandomProgramsOnTheGPULibrary(t *testing.T) {
@@ -34,11 +34,11 @@ func TestRandomProgramsOnTheGPULibrary(t *testing.T) {
 	sessions, err := card.Sessions(1, 1<<20)
 	require.NoError(t, err)
 	defer sessions[0].Close()
-	require.Greater(t, runRandomPrograms(t, graph.Offload{Device: sessions[0], Always: true}, 64<<10), *programs/2)
+	require.Greater(t, runRandomPrograms(t, exec.Offload{Device: sessions[0], Always: true}, 64<<10), *programs/2)
 }
 
 // runRandomPrograms returns how many of them used the device.
-func runRandomPrograms(t *testing.T, offload graph.Offload, least graph.Budget) (offloaded uint64) {
+func runRandomPrograms(t *testing.T, offload exec.Offload, least exec.Budget) (offloaded uint64) {
 	for seed := *firstSeed; seed < *firstSeed+*programs; seed++ {
 		rng := rand.New(rand.NewPCG(seed, 0))
 		c := naive.NewCase(rng, 20000)
@@ -73,7 +73,7 @@ func randomCell(rng *rand.Rand, shape chunk.Shape, limit int64) chunk.Shape {
 	return cell
 }
 
-func requireWholeChunks(t *testing.T, s *graph.Stage) {
+func requireWholeChunks(t *testing.T, s *exec.Stage) {
 	for axis, n := range s.Chunk {
 		require.True(t, s.Grid.Cell[axis]%n == 0 || s.Grid.Cell[axis] >= s.Grid.Shape[axis], "tile %v, chunk %v", s.Grid.Cell, s.Chunk)
 	}

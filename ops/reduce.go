@@ -6,21 +6,21 @@ import (
 	"strings"
 
 	"outcore/chunk"
-	"outcore/internal/graph"
-	"outcore/internal/reduce"
-	"outcore/internal/view"
+	"outcore/internal/exec"
+	"outcore/internal/exec/reduce"
+	"outcore/internal/exec/view"
 )
 
 // reduction is a tensor and the axes to reduce. What is reduced keeps them, with a length of 1, until finish.
 type reduction struct {
 	*call
-	x       *graph.Node
+	x       *exec.Node
 	axes    []int
 	skipNaN bool
 }
 
 // defineReduction adds a reduction, which is a method too, and its form that skips NaNs.
-func defineReduction(name, parameters string, do func(r reduction) *graph.Node) {
+func defineReduction(name, parameters string, do func(r reduction) *exec.Node) {
 	run := func(c *call) any {
 		r := newReduction(c)
 		return r.finish(do(r))
@@ -36,7 +36,7 @@ func newReduction(c *call) reduction {
 	return reduction{c, x, c.arg("axis").axes(x.Rank()), strings.HasPrefix(c.name, "nan") && rung(x.DType) >= 2}
 }
 
-func (r reduction) finish(y *graph.Node) *graph.Node {
+func (r reduction) finish(y *exec.Node) *exec.Node {
 	if r.arg("keepdims").flag() {
 		return y
 	}
@@ -44,20 +44,20 @@ func (r reduction) finish(y *graph.Node) *graph.Node {
 }
 
 func init() {
-	defineReduction("sum", "axis? dtype? *", func(r reduction) *graph.Node { return r.total(reduce.Sum, false) })
-	defineReduction("prod", "axis? dtype? *", func(r reduction) *graph.Node { return r.total(reduce.Product, true) })
-	defineReduction("mean", "axis? dtype? *", func(r reduction) *graph.Node {
+	defineReduction("sum", "axis? dtype? *", func(r reduction) *exec.Node { return r.total(reduce.Sum, false) })
+	defineReduction("prod", "axis? dtype? *", func(r reduction) *exec.Node { return r.total(reduce.Product, true) })
+	defineReduction("mean", "axis? dtype? *", func(r reduction) *exec.Node {
 		return r.cast(r.mean(), r.arg("dtype").dtype(inexact(r.x.DType)))
 	})
 	for _, name := range []string{"var", "std"} {
-		defineReduction(name, "axis? dtype? * ddof|correction?", func(r reduction) *graph.Node { return r.variance(name == "std") })
+		defineReduction(name, "axis? dtype? * ddof|correction?", func(r reduction) *exec.Node { return r.variance(name == "std") })
 	}
-	defineReduction("min", "axis? *", func(r reduction) *graph.Node { return r.extreme(reduce.Min, reduce.NaNMin) })
-	defineReduction("max", "axis? *", func(r reduction) *graph.Node { return r.extreme(reduce.Max, reduce.NaNMax) })
-	defineReduction("argmin", "axis? *", func(r reduction) *graph.Node { return r.position(reduce.ArgMin, math.Inf(1)) })
-	defineReduction("argmax", "axis? *", func(r reduction) *graph.Node { return r.position(reduce.ArgMax, math.Inf(-1)) })
-	defineReduction("all", "axis? *", func(r reduction) *graph.Node { return r.fold(reduce.Min, r.arg("x").truth()) })
-	defineReduction("any", "axis? *", func(r reduction) *graph.Node { return r.fold(reduce.Max, r.arg("x").truth()) })
+	defineReduction("min", "axis? *", func(r reduction) *exec.Node { return r.extreme(reduce.Min, reduce.NaNMin) })
+	defineReduction("max", "axis? *", func(r reduction) *exec.Node { return r.extreme(reduce.Max, reduce.NaNMax) })
+	defineReduction("argmin", "axis? *", func(r reduction) *exec.Node { return r.position(reduce.ArgMin, math.Inf(1)) })
+	defineReduction("argmax", "axis? *", func(r reduction) *exec.Node { return r.position(reduce.ArgMax, math.Inf(-1)) })
+	defineReduction("all", "axis? *", func(r reduction) *exec.Node { return r.fold(reduce.Min, r.arg("x").truth()) })
+	defineReduction("any", "axis? *", func(r reduction) *exec.Node { return r.fold(reduce.Max, r.arg("x").truth()) })
 	functions["amin"], functions["amax"] = functions["min"], functions["max"]
 	define("count_nonzero", "x|a axis? * keepdims?", func(c *call) any {
 		r := newReduction(c)
@@ -92,12 +92,12 @@ func inexact(d chunk.DType) chunk.DType {
 	return d
 }
 
-func (r reduction) fold(kind reduce.Kind, x *graph.Node) *graph.Node {
+func (r reduction) fold(kind reduce.Kind, x *exec.Node) *exec.Node {
 	return reduce.Reduce(r.b, kind, x, r.axes)
 }
 
 // without returns y with another value wherever x has a NaN that is to be skipped.
-func (r reduction) without(y *graph.Node, instead any) *graph.Node {
+func (r reduction) without(y *exec.Node, instead any) *exec.Node {
 	if !r.skipNaN {
 		return y
 	}
@@ -114,14 +114,14 @@ func (r reduction) length() int64 {
 }
 
 // count returns how many elements go into each result.
-func (r reduction) count() *graph.Node {
+func (r reduction) count() *exec.Node {
 	if !r.skipNaN {
 		return r.use("array", r.length())
 	}
 	return r.fold(reduce.Sum, r.use("equal", r.x, r.x))
 }
 
-func (r reduction) total(kind reduce.Kind, identity bool) *graph.Node {
+func (r reduction) total(kind reduce.Kind, identity bool) *exec.Node {
 	x, d := r.without(r.x, identity), r.arg("dtype").dtype(summed(r.x.DType))
 	if !r.arg("dtype").isNone() && !holds(d, x.DType) || rung(d) != rung(x.DType) && x.DType != chunk.Bool {
 		x = r.cast(x, d)
@@ -129,12 +129,12 @@ func (r reduction) total(kind reduce.Kind, identity bool) *graph.Node {
 	return r.cast(r.fold(kind, x), d)
 }
 
-func (r reduction) mean() *graph.Node {
+func (r reduction) mean() *exec.Node {
 	return r.use("divide", r.fold(reduce.RealSum, r.without(r.x, false)), r.count())
 }
 
 // variance takes two passes, and sums squared distances from the mean in float64, which loses nothing to cancellation.
-func (r reduction) variance(root bool) *graph.Node {
+func (r reduction) variance(root bool) *exec.Node {
 	distances := r.without(r.use("subtract", r.x, r.mean()), false)
 	if distances.DType.Kind() == chunk.Complex {
 		distances = r.use("abs", distances)
@@ -159,14 +159,14 @@ func (r reduction) ordered() {
 	}
 }
 
-func (r reduction) extreme(plain, skipping reduce.Kind) *graph.Node {
+func (r reduction) extreme(plain, skipping reduce.Kind) *exec.Node {
 	if r.ordered(); r.skipNaN {
 		return r.fold(skipping, r.x)
 	}
 	return r.fold(plain, r.x)
 }
 
-func (r reduction) position(kind reduce.Kind, worst float64) *graph.Node {
+func (r reduction) position(kind reduce.Kind, worst float64) *exec.Node {
 	if r.ordered(); r.skipNaN && r.of(r.use("any", r.fold(reduce.Min, r.use("isnan", r.x)))).known().flag() {
 		r.arg("x").fail("%s has no result where all elements are NaN", r.name)
 	}

@@ -4,14 +4,14 @@ import (
 	"math/big"
 
 	"outcore/chunk"
-	"outcore/internal/graph"
-	"outcore/internal/view"
+	"outcore/internal/exec"
+	"outcore/internal/exec/view"
 )
 
 func init() { define("repeat", ".x|a repeats axis?", repeat) }
 
 // alongAxis returns the arguments x and axis. An axis of None flattens x.
-func alongAxis(c *call, otherwise any) (*graph.Node, int) {
+func alongAxis(c *call, otherwise any) (*exec.Node, int) {
 	x, axis := c.arg("x").tensor(), c.or("axis", otherwise)
 	if axis.isNone() {
 		return view.Flatten(c.b, x), 0
@@ -31,7 +31,7 @@ func repeat(c *call) any {
 	x, axis := alongAxis(c, nil)
 	repeats := c.arg("repeats").known()
 	given := int64(len(repeats.each()))
-	computed, isTensor := repeats.data.(*graph.Node)
+	computed, isTensor := repeats.data.(*exec.Node)
 	if isTensor {
 		if given = computed.Shape.Size(); computed.Rank() > 1 || rung(computed.DType) > 1 {
 			repeats.mustBe("integers along one axis")

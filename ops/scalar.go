@@ -7,7 +7,7 @@ import (
 	"math/cmplx"
 	"slices"
 
-	"outcore/internal/elementwise"
+	"outcore/internal/exec/elementwise"
 )
 
 // maxBits bounds the integers that a program computes. The largest float has 1024 bits.

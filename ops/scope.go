@@ -7,25 +7,25 @@ import (
 	"slices"
 
 	"outcore/chunk"
-	"outcore/internal/graph"
+	"outcore/internal/exec"
 	"outcore/internal/lang"
 )
 
 // scope is the state of a program being evaluated.
 type scope struct {
 	request   Request
-	b         *graph.Builder
+	b         *exec.Builder
 	variables map[string]value
-	inputs    map[string]*graph.Node
+	inputs    map[string]*exec.Node
 	// spelled keeps the numbers that array() was given, for arguments that have to be known when planning.
-	spelled map[*graph.Node]value
+	spelled map[*exec.Node]value
 	draws   uint64 // random tensors so far
 }
 
 func newScope(request Request) *scope {
 	return &scope{
-		request: request, b: graph.NewBuilder(request.Budget, request.Facts),
-		variables: map[string]value{}, inputs: map[string]*graph.Node{}, spelled: map[*graph.Node]value{},
+		request: request, b: exec.NewBuilder(request.Budget, request.Facts),
+		variables: map[string]value{}, inputs: map[string]*exec.Node{}, spelled: map[*exec.Node]value{},
 	}
 }
 
@@ -156,7 +156,7 @@ func attribute(v, of value, name string) any {
 			}
 		}
 		return method{findFunction(v, string(data)+name), nil}
-	case *graph.Node:
+	case *exec.Node:
 		if property := properties[name]; property != nil {
 			return property(of)
 		} else if derived[name] != "" {

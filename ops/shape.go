@@ -5,14 +5,14 @@ import (
 	"slices"
 
 	"outcore/chunk"
-	"outcore/internal/elementwise"
-	"outcore/internal/graph"
-	"outcore/internal/strided"
-	"outcore/internal/view"
+	"outcore/internal/exec"
+	"outcore/internal/exec/elementwise"
+	"outcore/internal/exec/strided"
+	"outcore/internal/exec/view"
 )
 
 // defineView adds a function that changes the axes of a view of x.
-func defineView(names, signature string, change func(c *call, x *graph.Node, origin []int64, dims []view.Dim) []view.Dim) {
+func defineView(names, signature string, change func(c *call, x *exec.Node, origin []int64, dims []view.Dim) []view.Dim) {
 	define(names, signature, func(c *call) any {
 		x := c.arg("x").tensor()
 		origin := make([]int64, x.Rank())
@@ -30,7 +30,7 @@ func init() {
 	define("copy ascontiguousarray", ".x|a", func(c *call) any { return c.arg("x").tensor() })
 	define("ravel flatten", ".x|a order?", func(c *call) any { return reshape(c, chunk.Shape{c.arg("x").tensor().Shape.Size()}) })
 	define("reshape", ".x|a shape|newshape... order?", func(c *call) any { return reshape(c, inferShape(c)) })
-	defineView("transpose permute_dims", ".x|a axes...?", func(c *call, x *graph.Node, _ []int64, dims []view.Dim) []view.Dim {
+	defineView("transpose permute_dims", ".x|a axes...?", func(c *call, x *exec.Node, _ []int64, dims []view.Dim) []view.Dim {
 		axes := c.arg("axes").axes(x.Rank())
 		if c.arg("axes").isNone() {
 			slices.Reverse(axes)
@@ -39,23 +39,23 @@ func init() {
 		}
 		return pickDims(dims, axes)
 	})
-	defineView("swapaxes", ".x|a axis1 axis2", func(c *call, x *graph.Node, _ []int64, dims []view.Dim) []view.Dim {
+	defineView("swapaxes", ".x|a axis1 axis2", func(c *call, x *exec.Node, _ []int64, dims []view.Dim) []view.Dim {
 		i, j := c.arg("axis1").axis(x.Rank()), c.arg("axis2").axis(x.Rank())
 		dims[i], dims[j] = dims[j], dims[i]
 		return dims
 	})
-	defineView("moveaxis", "x|a source destination", func(c *call, x *graph.Node, _ []int64, dims []view.Dim) []view.Dim {
+	defineView("moveaxis", "x|a source destination", func(c *call, x *exec.Node, _ []int64, dims []view.Dim) []view.Dim {
 		from, to := c.arg("source").axes(x.Rank()), c.arg("destination").axes(x.Rank())
 		if len(from) != len(to) {
 			c.fail("source and destination must have as many axes")
 		}
 		return placeDims(dropDims(dims, from), pickDims(dims, from), to)
 	})
-	defineView("expand_dims", "x|a axis", func(c *call, x *graph.Node, _ []int64, dims []view.Dim) []view.Dim {
+	defineView("expand_dims", "x|a axis", func(c *call, x *exec.Node, _ []int64, dims []view.Dim) []view.Dim {
 		count := len(c.arg("axis").each())
 		return placeDims(dims, slices.Repeat([]view.Dim{{Len: 1}}, count), c.or("axis", nil).listed().axes(x.Rank()+count))
 	})
-	defineView("squeeze", ".x|a axis?", func(c *call, x *graph.Node, _ []int64, dims []view.Dim) []view.Dim {
+	defineView("squeeze", ".x|a axis?", func(c *call, x *exec.Node, _ []int64, dims []view.Dim) []view.Dim {
 		return dropDims(dims, slices.DeleteFunc(c.arg("axis").axes(x.Rank()), func(axis int) bool {
 			if x.Shape[axis] != 1 && !c.arg("axis").isNone() {
 				c.arg("axis").fail("axis %d has length %d, not 1", axis, x.Shape[axis])
@@ -63,16 +63,16 @@ func init() {
 			return x.Shape[axis] != 1
 		}))
 	})
-	defineView("flip", "x|m axis?", func(c *call, x *graph.Node, origin []int64, dims []view.Dim) []view.Dim {
+	defineView("flip", "x|m axis?", func(c *call, x *exec.Node, origin []int64, dims []view.Dim) []view.Dim {
 		for _, axis := range c.arg("axis").axes(x.Rank()) {
 			origin[axis], dims[axis].Step = x.Shape[axis]-1, -1
 		}
 		return dims
 	})
-	defineView("broadcast_to", "x|array shape", func(c *call, x *graph.Node, _ []int64, dims []view.Dim) []view.Dim {
+	defineView("broadcast_to", "x|array shape", func(c *call, x *exec.Node, _ []int64, dims []view.Dim) []view.Dim {
 		return broadcast(c, dims, c.arg("shape").shape(x.DType))
 	})
-	defineView("broadcast_axis", "x axis size", func(c *call, x *graph.Node, _ []int64, dims []view.Dim) []view.Dim {
+	defineView("broadcast_axis", "x axis size", func(c *call, x *exec.Node, _ []int64, dims []view.Dim) []view.Dim {
 		shape, axes, sizes := slices.Clone(x.Shape), c.arg("axis").listed().axes(x.Rank()), c.arg("size").shape(x.DType)
 		if len(axes) != len(sizes) {
 			c.fail("axis and size must have as many items")
@@ -82,7 +82,7 @@ func init() {
 		}
 		return broadcast(c, dims, shape)
 	})
-	defineView("slice_axis", "x axis begin end", func(c *call, x *graph.Node, origin []int64, dims []view.Dim) []view.Dim {
+	defineView("slice_axis", "x axis begin end", func(c *call, x *exec.Node, origin []int64, dims []view.Dim) []view.Dim {
 		axis := c.arg("axis").axis(x.Rank())
 		origin[axis], _, dims[axis].Len = slice{c.arg("begin"), c.arg("end"), c.value}.resolve(x.Shape[axis])
 		return dims
@@ -161,7 +161,7 @@ func inferShape(c *call) chunk.Shape {
 	return shape
 }
 
-func reshape(c *call, shape chunk.Shape) *graph.Node {
+func reshape(c *call, shape chunk.Shape) *exec.Node {
 	if c.or("order", "C").oneOf("C", "F") == "C" {
 		return view.Reshape(c.b, c.arg("x").tensor(), shape)
 	}
@@ -169,7 +169,7 @@ func reshape(c *call, shape chunk.Shape) *graph.Node {
 	return c.use("transpose", view.Reshape(c.b, c.use("transpose", c.arg("x")), shape))
 }
 
-func sliceLike(c *call, x *graph.Node, _ []int64, dims []view.Dim) []view.Dim {
+func sliceLike(c *call, x *exec.Node, _ []int64, dims []view.Dim) []view.Dim {
 	like, axes := c.arg("like").tensor(), c.arg("axes")
 	if len(axes.each()) == 0 {
 		axes.data = nil
@@ -183,7 +183,7 @@ func sliceLike(c *call, x *graph.Node, _ []int64, dims []view.Dim) []view.Dim {
 	return dims
 }
 
-func slidingWindows(c *call, x *graph.Node, _ []int64, dims []view.Dim) []view.Dim {
+func slidingWindows(c *call, x *exec.Node, _ []int64, dims []view.Dim) []view.Dim {
 	window, axes := c.arg("window_shape").shape(x.DType), c.of(nil).axes(x.Rank())
 	if given := c.arg("axis"); !given.isNone() {
 		axes = nil

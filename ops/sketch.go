@@ -5,15 +5,15 @@ import (
 	"slices"
 
 	"outcore/chunk"
-	"outcore/internal/graph"
-	"outcore/internal/picture/sketch"
-	"outcore/internal/reduce"
-	"outcore/internal/strided"
-	"outcore/internal/view"
+	"outcore/internal/display/picture/sketch"
+	"outcore/internal/exec"
+	"outcore/internal/exec/reduce"
+	"outcore/internal/exec/strided"
+	"outcore/internal/exec/view"
 )
 
 // sketchOf reduces a tensor to the float64 that a picture of it needs, in the forms that package sketch describes.
-func sketchOf(v value, kind string) *graph.Node {
+func sketchOf(v value, kind string) *exec.Node {
 	b, x := v.s.b, v.tensor()
 	if x.DType.Kind() == chunk.Complex {
 		v.fail("a plot needs real numbers; take abs, real or imag")
@@ -42,7 +42,7 @@ func sketchOf(v value, kind string) *graph.Node {
 	return v.use("stack", list{v.of(v.use("nanmin", x, 1)), v.of(v.use("nanmax", x, 1))})
 }
 
-func histogram(v value, x *graph.Node) *graph.Node {
+func histogram(v value, x *exec.Node) *exec.Node {
 	low, high, bins := v.of(v.use("nanmin", x)).float(), v.of(v.use("nanmax", x)).float(), int64(sketch.Bins)
 	switch {
 	case math.IsNaN(low):

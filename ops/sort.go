@@ -4,28 +4,28 @@ import (
 	"math/big"
 
 	"outcore/chunk"
-	"outcore/internal/graph"
-	"outcore/internal/order"
+	"outcore/internal/exec"
+	"outcore/internal/exec/sorting"
 )
 
 func init() {
 	// sort is no method, because NumPy's sorts in place and returns None.
 	define("sort", "x|a axis? descending? * kind? stable?", func(c *call) any {
 		x, axis := sortable(c)
-		return order.Sort(c.b, x, axis, c.arg("descending").flag())
+		return sorting.Sort(c.b, x, axis, c.arg("descending").flag())
 	})
 	define("argsort", ".x|a axis? descending? * kind? stable?", func(c *call) any {
 		liftScalar(c)
 		x, axis := sortable(c)
-		c.check(order.CheckRanked(x, axis))
+		c.check(sorting.CheckRanked(x, axis))
 		c.check(x.Shape.Check(chunk.Int64))
-		return order.Argsort(c.b, x, axis, c.arg("descending").flag())
+		return sorting.Argsort(c.b, x, axis, c.arg("descending").flag())
 	})
 	define("topk", "x|a k axis? largest?", topK)
 }
 
 // sortable returns the tensor and axis to order. Every kind of sort gives the same result here.
-func sortable(c *call) (*graph.Node, int) {
+func sortable(c *call) (*exec.Node, int) {
 	x, axis := alongAxis(c, big.NewInt(-1))
 	if x.DType.Kind() == chunk.Complex {
 		c.arg("x").fail("%s does not support %v: complex numbers have no order", c.name, x.DType)
@@ -44,7 +44,7 @@ func topK(c *call) any {
 	if k > x.Shape[axis] {
 		c.arg("k").fail("k is %d, and axis %d has only %d elements", k, axis, x.Shape[axis])
 	}
-	c.check(order.CheckRanked(x, axis))
+	c.check(sorting.CheckRanked(x, axis))
 	c.check(x.Shape.With(axis, k).Check(chunk.Int64))
-	return tuple{c.of(order.TopK(c.b, x, axis, k, largest, false)), c.of(order.TopK(c.b, x, axis, k, largest, true))}
+	return tuple{c.of(sorting.TopK(c.b, x, axis, k, largest, false)), c.of(sorting.TopK(c.b, x, axis, k, largest, true))}
 }

@@ -5,11 +5,11 @@ import (
 	"slices"
 
 	"outcore/chunk"
-	"outcore/internal/elementwise"
-	"outcore/internal/graph"
+	"outcore/internal/exec"
+	"outcore/internal/exec/elementwise"
+	"outcore/internal/exec/sorting"
+	"outcore/internal/exec/view"
 	"outcore/internal/lang"
-	"outcore/internal/order"
-	"outcore/internal/view"
 )
 
 func init() {
@@ -21,7 +21,7 @@ func init() {
 }
 
 // indices returns a tensor of int64 positions along an axis. Those that the program spells out are checked now.
-func (v value) indices(length int64) *graph.Node {
+func (v value) indices(length int64) *exec.Node {
 	x := v.tensor()
 	if !isInteger(x.DType) && x.Shape.Size() > 0 {
 		v.fail("indices must be integers, not %v", x.DType)
@@ -37,12 +37,12 @@ func (v value) indices(length int64) *graph.Node {
 	return v.cast(x, chunk.Int64)
 }
 
-func take(v value, x *graph.Node, axis int) *graph.Node {
+func take(v value, x *exec.Node, axis int) *exec.Node {
 	b, indices := v.s.b, v.indices(x.Shape[axis])
 	shape := slices.Concat(x.Shape[:axis], indices.Shape, x.Shape[axis+1:])
 	v.check(shape.Check(x.DType))
 	if x.Rank() == 1 {
-		return view.Reshape(b, order.Lookup(b, x, view.Flatten(b, indices)), shape)
+		return view.Reshape(b, sorting.Lookup(b, x, view.Flatten(b, indices)), shape)
 	}
 	return view.Reshape(b, view.Take(b, x, axis, view.Flatten(b, indices)), shape)
 }
@@ -57,24 +57,24 @@ func takeAlongAxis(c *call) any {
 	x, indices = view.MoveAxis(c.b, x, axis, last), view.MoveAxis(c.b, indices, axis, last)
 	starts := c.use("reshape", c.use("multiply", c.use("arange", x.Shape[:last].Size()), length), x.Shape.With(last, 1))
 	positions := c.use("add", elementwise.Bound(c.b, indices, length), starts)
-	var taken *graph.Node
+	var taken *exec.Node
 	if length*x.Size() <= c.b.Light()/64 {
 		taken = view.Take(c.b, view.Flatten(c.b, x), 0, view.Flatten(c.b, positions))
 	} else {
-		taken = order.Lookup(c.b, view.Flatten(c.b, x), view.Flatten(c.b, positions))
+		taken = sorting.Lookup(c.b, view.Flatten(c.b, x), view.Flatten(c.b, positions))
 	}
 	return view.MoveAxis(c.b, view.Reshape(c.b, taken, positions.Shape), last, axis)
 }
 
 // indexAny indexes by integers and slices, and then by the one tensor or list among the keys, if there is one.
-func indexAny(v value, x *graph.Node, keys tuple) *graph.Node {
+func indexAny(v value, x *exec.Node, keys tuple) *exec.Node {
 	isArray := func(key value) bool {
 		_, listed := key.items()
 		return listed || key.isTensor()
 	}
 	keys = slices.Clone(keys)
 	for i, key := range keys {
-		if y, ok := key.data.(*graph.Node); ok && y.Rank() == 0 && isInteger(y.DType) {
+		if y, ok := key.data.(*exec.Node); ok && y.Rank() == 0 && isInteger(y.DType) {
 			keys[i] = key.known()
 		}
 	}
@@ -96,7 +96,7 @@ func indexAny(v value, x *graph.Node, keys tuple) *graph.Node {
 	if slices.ContainsFunc(keys[:at], isEllipsis) {
 		axis = y.Rank() - covered - len(slices.DeleteFunc(slices.Clone(keys[at+1:]), isInteger))
 	}
-	var result *graph.Node
+	var result *exec.Node
 	if key.tensor().DType == chunk.Bool {
 		result = mask(key, y, axis)
 	} else {
@@ -119,7 +119,7 @@ func indexAny(v value, x *graph.Node, keys tuple) *graph.Node {
 }
 
 // mask repeats each element once where the key is true, and else not at all.
-func mask(key value, x *graph.Node, axis int) *graph.Node {
+func mask(key value, x *exec.Node, axis int) *exec.Node {
 	b, keep := key.s.b, key.tensor()
 	if covered := x.Shape[axis : axis+keep.Rank()]; !slices.Equal(covered, keep.Shape) {
 		key.fail("the mask has shape %v, and the axes that it selects from have %v", keep.Shape, covered)

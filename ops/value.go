@@ -10,15 +10,15 @@ import (
 	"strings"
 
 	"outcore/chunk"
-	"outcore/internal/elementwise"
-	"outcore/internal/graph"
+	"outcore/internal/display/pretty"
+	"outcore/internal/exec"
+	"outcore/internal/exec/elementwise"
 	"outcore/internal/lang"
-	"outcore/internal/pretty"
 )
 
 // value is the result of an expression, and the place to point at if it does not suit. Its data is nil for None, or a
 // bool, *big.Int, float64, complex128, string, lang.Ellipsis, tuple, list, dict, slice, chunk.DType, module, method or
-// *graph.Node.
+// *exec.Node.
 type value struct {
 	s    *scope
 	at   int
@@ -66,13 +66,13 @@ func (v value) mustBe(what string) {
 func (v value) isNone() bool { return v.data == nil }
 
 func (v value) isTensor() bool {
-	_, is := v.data.(*graph.Node)
+	_, is := v.data.(*exec.Node)
 	return is
 }
 
 // describe names a value in a message.
 func (v value) describe() string {
-	if x, ok := v.data.(*graph.Node); ok {
+	if x, ok := v.data.(*exec.Node); ok {
 		return fmt.Sprintf("a tensor of %v with shape %v", x.DType, x.Shape)
 	}
 	return v.text(60)
@@ -109,7 +109,7 @@ func (v value) text(limit int) string {
 		return "(" + strings.Join(parts, ", ") + ")"
 	case *big.Int, chunk.DType:
 		return fmt.Sprint(data)
-	case *graph.Node:
+	case *exec.Node:
 		return "a tensor"
 	case method:
 		return "the function " + data.name
@@ -141,7 +141,7 @@ func (v value) items() ([]value, bool) {
 // known returns the numbers that a tensor was spelled with, or the number in a tensor of rank 0, or else the value
 // itself. Such a number is computed before the plan goes on.
 func (v value) known() value {
-	x, ok := v.data.(*graph.Node)
+	x, ok := v.data.(*exec.Node)
 	if ok && x.Rank() == 0 && v.s.spelled[x].data == nil && x.DType.Kind() != chunk.Complex {
 		wide := map[chunk.Kind]chunk.DType{chunk.Unsigned: chunk.Uint64, chunk.Float: chunk.Float64}[x.DType.Kind()]
 		bits, err := v.s.b.Fact(elementwise.Cast(v.s.b, x, cmp.Or(wide, chunk.Int64)))
@@ -288,7 +288,7 @@ func (v value) shape(d chunk.DType) chunk.Shape {
 }
 
 // resized checks that x can have an axis of the given length, and returns the length.
-func (v value) resized(x *graph.Node, axis int, length *big.Int) int64 {
+func (v value) resized(x *exec.Node, axis int, length *big.Int) int64 {
 	if !length.IsInt64() {
 		v.fail("the result is too large: a length of %.60s overflows int64", length.String())
 	}

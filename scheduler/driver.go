@@ -8,11 +8,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"outcore/internal/fault"
-	"outcore/internal/graph"
-	"outcore/internal/job"
-	"outcore/internal/strided"
-	"outcore/internal/wire"
+	"outcore/internal/base/fault"
+	"outcore/internal/cluster/job"
+	"outcore/internal/cluster/wire"
+	"outcore/internal/exec"
+	"outcore/internal/exec/strided"
 	"outcore/ops"
 )
 
@@ -37,7 +37,7 @@ type driver struct {
 	record  job.Record
 	run     *run
 	summary job.Summary
-	plan    *graph.Plan
+	plan    *exec.Plan
 	results []ops.Result
 	asked   map[*worker]error // the workers that have been told to prepare, and why any would not
 	stale   atomic.Bool       // a client has written the record
@@ -167,9 +167,9 @@ func (d *driver) extend() (err error) {
 		for _, planned := range d.plan.Stages[len(d.run.stages):] {
 			s := &stage{
 				id: planned.ID, tasks: planned.Tasks(), after: planned.After, holders: make([]int32, planned.Tasks()),
-				spill: planned.Role == graph.Spills, inline: planned.Role == graph.Probes || planned.Role == graph.Reports,
+				spill: planned.Role == exec.Spills, inline: planned.Role == exec.Probes || planned.Role == exec.Reports,
 			}
-			if planned.Role == graph.Probes && planned.Index < len(d.record.Facts) {
+			if planned.Role == exec.Probes && planned.Index < len(d.record.Facts) {
 				s.finish(0, 1)
 			}
 			d.run.stages = append(d.run.stages, s)
@@ -285,9 +285,9 @@ func (d *driver) seal() (err error) {
 		wrote := map[*worker]bool{}
 		for i, planned := range d.plan.Stages {
 			s := d.run.stages[i]
-			if planned.Role == graph.Reports {
+			if planned.Role == exec.Reports {
 				results[planned.Index].Elements = s.elements
-			} else if planned.Role == graph.Outputs {
+			} else if planned.Role == exec.Outputs {
 				holders[planned.Index] = m.holders(s)
 				for _, id := range holders[planned.Index].Holders.Workers() {
 					wrote[m.workers[id]] = true
@@ -307,7 +307,7 @@ func (d *driver) seal() (err error) {
 		err = d.orderEach(writers, wire.Seal)
 	}
 	for _, planned := range d.plan.Stages {
-		if err != nil || planned.Role != graph.Outputs || d.record.Spec.Outputs[planned.Index].Version == "" {
+		if err != nil || planned.Role != exec.Outputs || d.record.Spec.Outputs[planned.Index].Version == "" {
 			continue
 		}
 		name, m := d.record.Spec.Outputs[planned.Index].Tensor, d.record.Spec.Manifest(planned)

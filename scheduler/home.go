@@ -5,8 +5,8 @@ import (
 	"fmt"
 
 	"outcore/chunk"
-	"outcore/internal/kv"
-	"outcore/internal/paged"
+	"outcore/internal/base/paged"
+	"outcore/internal/cluster/kv"
 	"outcore/store"
 )
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"outcore/internal/wire"
+	"outcore/internal/cluster/wire"
 )
 
 const (

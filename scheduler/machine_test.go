@@ -12,8 +12,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"outcore/internal/job"
-	"outcore/internal/wire"
+	"outcore/internal/cluster/job"
+	"outcore/internal/cluster/wire"
 )
 
 // simulation is a machine and workers that do as a test says.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"outcore/internal/wire"
+	"outcore/internal/cluster/wire"
 )
 
 // A task's holder is the number of the worker that has its result, or one of these.

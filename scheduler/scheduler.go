@@ -21,10 +21,10 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"outcore/internal/durable"
-	"outcore/internal/job"
-	"outcore/internal/kv"
-	"outcore/internal/wire"
+	"outcore/internal/cluster/durable"
+	"outcore/internal/cluster/job"
+	"outcore/internal/cluster/kv"
+	"outcore/internal/cluster/wire"
 )
 
 // Config is what a scheduler works with.

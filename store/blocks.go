@@ -9,9 +9,9 @@ import (
 	"sync"
 
 	"outcore/chunk"
-	"outcore/internal/host"
-	"outcore/internal/paged"
-	"outcore/internal/strided"
+	"outcore/internal/base/host"
+	"outcore/internal/base/paged"
+	"outcore/internal/exec/strided"
 )
 
 // BlockRoom returns the size of a buffer that EncodeBlock can use for a block of some bytes of elements.

@@ -12,8 +12,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"outcore/internal/kv"
-	"outcore/internal/paged"
+	"outcore/internal/base/paged"
+	"outcore/internal/cluster/kv"
 )
 
 // ErrNoTensor says that no stored tensor has a name.

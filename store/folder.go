@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"outcore/internal/host"
+	"outcore/internal/base/host"
 )
 
 const (

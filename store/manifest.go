@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"outcore/chunk"
-	"outcore/internal/paged"
+	"outcore/internal/base/paged"
 )
 
 // format is the version of what this package writes, and the newest that it reads.

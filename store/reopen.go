@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"outcore/internal/host"
+	"outcore/internal/base/host"
 )
 
 // logHeaderBytes is the length of an empty value log. Without encryption, all of it may be zero.

@@ -10,8 +10,8 @@ import (
 
 	"github.com/dgraph-io/badger/v4"
 
-	"outcore/internal/host"
-	"outcore/internal/paged"
+	"outcore/internal/base/host"
+	"outcore/internal/base/paged"
 )
 
 // sealName is the file that lists the length and CRC-32C of each of a closed shard's index files. Badger parses those

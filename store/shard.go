@@ -15,8 +15,8 @@ import (
 	"github.com/dgraph-io/badger/v4"
 	"github.com/dgraph-io/badger/v4/options"
 
-	"outcore/internal/host"
-	"outcore/internal/paged"
+	"outcore/internal/base/host"
+	"outcore/internal/base/paged"
 )
 
 const (

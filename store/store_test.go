@@ -12,9 +12,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"outcore/chunk"
-	"outcore/internal/kv"
-	"outcore/internal/paged"
-	"outcore/internal/strided"
+	"outcore/internal/base/paged"
+	"outcore/internal/cluster/kv"
+	"outcore/internal/exec/strided"
 	"outcore/store"
 )
 

@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"outcore/internal/client"
-	"outcore/internal/job"
+	"outcore/internal/cluster/client"
+	"outcore/internal/cluster/job"
 )
 
 func (a *app) jobCommands() []*cobra.Command {

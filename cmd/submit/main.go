@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"outcore/internal/base/fault"
 	"outcore/internal/cli"
-	"outcore/internal/client"
-	"outcore/internal/fault"
+	"outcore/internal/cluster/client"
 )
 
 // app is the flags that every command takes, and the session that they open.

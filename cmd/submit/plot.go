@@ -10,12 +10,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"outcore/internal/client"
-	"outcore/internal/fault"
-	"outcore/internal/host"
-	"outcore/internal/picture"
-	"outcore/internal/picture/sketch"
-	"outcore/internal/strided"
+	"outcore/internal/base/fault"
+	"outcore/internal/base/host"
+	"outcore/internal/cluster/client"
+	"outcore/internal/display/picture"
+	"outcore/internal/display/picture/sketch"
+	"outcore/internal/exec/strided"
 )
 
 func (a *app) plotCommand() *cobra.Command {

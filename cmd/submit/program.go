@@ -14,11 +14,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"outcore/internal/base/fault"
 	"outcore/internal/cli"
-	"outcore/internal/client"
-	"outcore/internal/fault"
+	"outcore/internal/cluster/client"
+	"outcore/internal/cluster/wire"
 	"outcore/internal/lang"
-	"outcore/internal/wire"
 )
 
 // programFlags are the flags of the commands that take a program.

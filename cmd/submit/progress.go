@@ -9,7 +9,7 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
 
-	"outcore/internal/job"
+	"outcore/internal/cluster/job"
 )
 
 // bar shows the current stage, its speed and the time left, if standard error is a terminal.

@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"outcore/chunk"
-	"outcore/internal/client"
-	"outcore/internal/graph"
-	"outcore/internal/job"
-	"outcore/internal/pretty"
+	"outcore/internal/cluster/client"
+	"outcore/internal/cluster/job"
+	"outcore/internal/display/pretty"
+	"outcore/internal/exec"
 	"outcore/ops"
 )
 
@@ -147,11 +147,11 @@ func explain(p *client.Planned) explanation {
 	for _, s := range p.Plan.Stages {
 		stage := explainedStage{Name: s.Name(), Tasks: s.Tasks(), Tile: s.Grid.Cell, Device: p.Devices(s), To: "scratch"}
 		switch stage.Read, stage.Written = s.Traffic(); s.Role {
-		case graph.Outputs:
+		case exec.Outputs:
 			stage.To = e.Results[s.Index].Destination
-		case graph.Reports:
+		case exec.Reports:
 			stage.To, stage.Written = "screen", 0
-		case graph.Probes:
+		case exec.Probes:
 			stage.To, stage.Written = "planner", 0
 		}
 		e.Stages, e.Tasks, e.Read, e.Written = append(e.Stages, stage), e.Tasks+stage.Tasks, e.Read+stage.Read, e.Written+stage.Written

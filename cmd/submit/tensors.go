@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"outcore/internal/client"
-	"outcore/internal/fault"
+	"outcore/internal/base/fault"
+	"outcore/internal/cluster/client"
 	"outcore/internal/format"
 )
 

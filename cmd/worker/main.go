@@ -8,15 +8,15 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"outcore/internal/base/fault"
 	"outcore/internal/cli"
-	"outcore/internal/fault"
-	"outcore/internal/node"
+	"outcore/internal/cluster/member"
 )
 
 func main() {
 	var (
 		common      cli.Flags
-		config      node.Config
+		config      member.Config
 		json, quiet bool
 	)
 	command := &cobra.Command{
@@ -37,7 +37,7 @@ func main() {
 			}
 			config.Store, config.Scratch, config.Server, config.Access = common.Store, common.Scratch, common.Server, common.Access
 			config.Memory, config.Threads, config.Device, config.Log = common.Memory, common.Threads, common.Choice(), logger(json, quiet)
-			return node.Run(c.Context(), config)
+			return member.Run(c.Context(), config)
 		},
 	}
 	common.Register(command)

@@ -20,11 +20,11 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"outcore/internal/budget"
-	"outcore/internal/fault"
-	"outcore/internal/job"
-	"outcore/internal/wire"
-	"outcore/internal/worker"
+	"outcore/internal/base/fault"
+	"outcore/internal/cluster/job"
+	"outcore/internal/cluster/wire"
+	"outcore/internal/cluster/worker"
+	"outcore/internal/exec/budget"
 )
 
 // Flags are the settings that both commands take.

@@ -12,8 +12,8 @@ import (
 	"github.com/pierrec/lz4/v4"
 
 	"outcore/chunk"
-	"outcore/internal/convert"
-	"outcore/internal/strided"
+	"outcore/internal/exec/convert"
+	"outcore/internal/exec/strided"
 )
 
 func init() {

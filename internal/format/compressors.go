@@ -15,7 +15,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
 
-	"outcore/internal/blosc"
+	"outcore/internal/format/blosc"
 )
 
 // decompressors undo Zarr's codecs from bytes to bytes. Their input is an *io.SectionReader where it can be.

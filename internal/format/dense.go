@@ -8,13 +8,13 @@ import (
 	"slices"
 
 	"outcore/chunk"
-	"outcore/internal/graph"
-	"outcore/internal/strided"
+	"outcore/internal/exec"
+	"outcore/internal/exec/strided"
 )
 
 // array describes elements that lie side by side.
 type array struct {
-	layout    graph.Layout
+	layout    exec.Layout
 	offset    int64
 	bigEndian bool
 }
@@ -46,7 +46,7 @@ type dense struct {
 	array
 }
 
-func (d dense) Layout() graph.Layout {
+func (d dense) Layout() exec.Layout {
 	l := d.layout
 	if d.remote {
 		l.Cell, l.Packed = strided.Run(l.Shape, l.Order, remoteBytes/l.DType.Size()), true

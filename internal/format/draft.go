@@ -12,9 +12,9 @@ import (
 	"golang.org/x/sys/unix"
 
 	"outcore/chunk"
-	"outcore/internal/host"
-	"outcore/internal/paged"
-	"outcore/internal/strided"
+	"outcore/internal/base/host"
+	"outcore/internal/base/paged"
+	"outcore/internal/exec/strided"
 )
 
 // Target returns the file that writing replaces: the path, or what it is a link to.

@@ -9,7 +9,7 @@ import (
 	"os"
 	"syscall"
 
-	"outcore/internal/objects"
+	"outcore/internal/format/objects"
 )
 
 // file is a local file or an object in S3, open for reading.

@@ -12,14 +12,14 @@ import (
 	"strings"
 
 	"outcore/chunk"
-	"outcore/internal/graph"
-	"outcore/internal/objects"
-	"outcore/internal/strided"
+	"outcore/internal/exec"
+	"outcore/internal/exec/strided"
+	"outcore/internal/format/objects"
 )
 
 // Source is a tensor in a file. It is safe for concurrent use.
 type Source interface {
-	Layout() graph.Layout
+	Layout() exec.Layout
 	// Read copies a region to dst.
 	Read(ctx context.Context, r chunk.Region, dst strided.Array, w *Workspace) error
 	// Stamp returns text that changes when the file does.

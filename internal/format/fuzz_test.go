@@ -20,8 +20,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"outcore/chunk"
+	"outcore/internal/exec/strided"
 	"outcore/internal/format"
-	"outcore/internal/strided"
 )
 
 var (

@@ -13,9 +13,9 @@ import (
 	"strings"
 
 	"outcore/chunk"
-	"outcore/internal/graph"
-	"outcore/internal/objects"
-	"outcore/internal/strided"
+	"outcore/internal/exec"
+	"outcore/internal/exec/strided"
+	"outcore/internal/format/objects"
 )
 
 const (
@@ -68,7 +68,7 @@ func escapeExisting(pattern string) string {
 
 // joined is several files' tensors, one after another along the first axis.
 type joined struct {
-	layout graph.Layout
+	layout exec.Layout
 	paths  []string
 	parts  []Source
 	starts []int64
@@ -94,11 +94,11 @@ func openPattern(ctx context.Context, a Address) (_ Source, err error) {
 	return j, nil
 }
 
-func (j *joined) add(path string, l graph.Layout) error {
+func (j *joined) add(path string, l exec.Layout) error {
 	if len(l.Shape) == 0 {
 		return fmt.Errorf("%s has no axis to join along", path)
 	} else if len(j.parts) == 1 {
-		j.layout = graph.Layout{DType: l.DType, Shape: l.Shape.With(0, 0), Order: l.Order, Cell: strided.Ones(len(l.Shape))}
+		j.layout = exec.Layout{DType: l.DType, Shape: l.Shape.With(0, 0), Order: l.Order, Cell: strided.Ones(len(l.Shape))}
 	}
 	if l.DType != j.layout.DType || len(l.Shape) != len(j.layout.Shape) || !slices.Equal(l.Shape[1:], j.layout.Shape[1:]) {
 		first := j.parts[0].Layout()
@@ -112,7 +112,7 @@ func (j *joined) add(path string, l graph.Layout) error {
 	return j.layout.Shape.Check(l.DType)
 }
 
-func (j *joined) Layout() graph.Layout { return j.layout }
+func (j *joined) Layout() exec.Layout { return j.layout }
 
 func (j *joined) Read(ctx context.Context, r chunk.Region, dst strided.Array, w *Workspace) error {
 	for i, c := range strided.Crossings(j.starts, r[0]) {

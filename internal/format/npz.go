@@ -11,8 +11,8 @@ import (
 	"github.com/klauspost/compress/flate"
 
 	"outcore/chunk"
-	"outcore/internal/graph"
-	"outcore/internal/strided"
+	"outcore/internal/exec"
+	"outcore/internal/exec/strided"
 )
 
 func init() { codecs[".npz"] = codec{open: fromFile(openNPZ)} }
@@ -64,7 +64,7 @@ type deflated struct {
 	member packed
 }
 
-func (d deflated) Layout() graph.Layout { return d.layout }
+func (d deflated) Layout() exec.Layout { return d.layout }
 
 func (d deflated) Read(ctx context.Context, r chunk.Region, dst strided.Array, w *Workspace) error {
 	from, err := w.unpack(ctx, d.member)

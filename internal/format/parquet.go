@@ -14,8 +14,8 @@ import (
 	"github.com/apache/arrow/go/v17/parquet/schema"
 
 	"outcore/chunk"
-	"outcore/internal/convert"
-	"outcore/internal/strided"
+	"outcore/internal/exec/convert"
+	"outcore/internal/exec/strided"
 )
 
 func init() { codecs[".parquet"] = codec{open: fromFile(openParquet)} }

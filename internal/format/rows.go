@@ -6,14 +6,14 @@ import (
 	"io"
 
 	"outcore/chunk"
-	"outcore/internal/graph"
-	"outcore/internal/strided"
+	"outcore/internal/exec"
+	"outcore/internal/exec/strided"
 )
 
 // batched is a tensor that a file keeps as batches along its first axis, each an array of its own.
 type batched struct {
 	*file
-	layout  graph.Layout
+	layout  exec.Layout
 	starts  []int64
 	batches []batch
 }
@@ -27,7 +27,7 @@ type batch struct {
 // newBatched returns a tensor of no rows yet, each of which has a shape.
 func newBatched(f *file, d chunk.DType, row chunk.Shape, order []int) *batched {
 	shape := append(chunk.Shape{0}, row...)
-	return &batched{file: f, starts: []int64{0}, layout: graph.Layout{DType: d, Shape: shape, Cell: shape.With(0, 1), Order: order, Packed: f.remote}}
+	return &batched{file: f, starts: []int64{0}, layout: exec.Layout{DType: d, Shape: shape, Cell: shape.With(0, 1), Order: order, Packed: f.remote}}
 }
 
 func (b *batched) add(rows int64, next batch) error {
@@ -40,9 +40,9 @@ func (b *batched) add(rows int64, next batch) error {
 	return b.layout.Shape.Check(b.layout.DType)
 }
 
-func (b *batched) Layout() graph.Layout {
+func (b *batched) Layout() exec.Layout {
 	if b.layout.Shape.Size() == 0 {
-		return graph.Layout{DType: b.layout.DType, Shape: b.layout.Shape}
+		return exec.Layout{DType: b.layout.DType, Shape: b.layout.Shape}
 	}
 	return b.layout
 }

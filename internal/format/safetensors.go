@@ -11,7 +11,7 @@ import (
 	"slices"
 
 	"outcore/chunk"
-	"outcore/internal/graph"
+	"outcore/internal/exec"
 )
 
 func init() { codecs[".safetensors"] = codec{open: fromFile(openSafetensors), frame: frameSafetensors} }
@@ -50,7 +50,7 @@ func openSafetensors(f *file, key string) (Source, error) {
 		if err := json.Unmarshal(entries[keys[i]], &t); err != nil || t.Offsets[0] < 0 || t.Offsets[0] > f.size || t.Shape == nil {
 			return nil, errors.Join(fmt.Errorf("its header is not valid for %q, or it is truncated", keys[i]), err)
 		}
-		a := array{layout: graph.Layout{DType: safetensorsTypes[t.DType], Shape: t.Shape}, offset: 8 + int64(len(header)) + t.Offsets[0]}
+		a := array{layout: exec.Layout{DType: safetensorsTypes[t.DType], Shape: t.Shape}, offset: 8 + int64(len(header)) + t.Offsets[0]}
 		if a.layout.DType == 0 {
 			return nil, fmt.Errorf("unsupported dtype %.20q", t.DType)
 		} else if err := a.check(f.size); err != nil {

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"outcore/internal/strided"
+	"outcore/internal/exec/strided"
 )
 
 // Workspace is the memory that one task reads through.

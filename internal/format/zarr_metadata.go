@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"outcore/chunk"
-	"outcore/internal/convert"
-	"outcore/internal/strided"
+	"outcore/internal/exec/convert"
+	"outcore/internal/exec/strided"
 )
 
 // zarrArray is what the metadata of version 2 or 3 says of an array.

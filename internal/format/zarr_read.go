@@ -16,9 +16,9 @@ import (
 	"time"
 
 	"outcore/chunk"
-	"outcore/internal/graph"
-	"outcore/internal/objects"
-	"outcore/internal/strided"
+	"outcore/internal/exec"
+	"outcore/internal/exec/strided"
+	"outcore/internal/format/objects"
 )
 
 const zarrEnding = ".zarr"
@@ -120,8 +120,8 @@ type zarrSource struct {
 	remote        bool
 }
 
-func (z *zarrSource) Layout() graph.Layout {
-	l := graph.Layout{DType: z.dtype, Shape: z.shape, Cell: z.chunk.cell(true), Order: z.chunk.order}
+func (z *zarrSource) Layout() exec.Layout {
+	l := exec.Layout{DType: z.dtype, Shape: z.shape, Cell: z.chunk.cell(true), Order: z.chunk.order}
 	l.Packed = z.remote || z.chunk.inner != nil || len(z.chunk.compressors) > 0
 	return l
 }
@@ -209,7 +209,7 @@ func (c *zarrChunk) read(ctx context.Context, p *zarrPipeline, d chunk.DType, e 
 	if p.inner != nil {
 		return c.readShard(ctx, p, e, r, dst)
 	}
-	elements := array{layout: graph.Layout{DType: d, Shape: p.shape}, bigEndian: p.bigEndian}
+	elements := array{layout: exec.Layout{DType: d, Shape: p.shape}, bigEndian: p.bigEndian}
 	if len(p.compressors) == 0 && !c.remote {
 		section, err := c.section(ctx, e)
 		if err != nil {

@@ -17,9 +17,9 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"outcore/chunk"
-	"outcore/internal/host"
-	"outcore/internal/objects"
-	"outcore/internal/strided"
+	"outcore/internal/base/host"
+	"outcore/internal/exec/strided"
+	"outcore/internal/format/objects"
 )
 
 // A local array is written in a folder beside its destination, and the two names are then exchanged. S3 cannot rename,

@@ -1,0 +1,122 @@
+// Package client is what the submit command does: it plans jobs, hands them to a cluster or runs one inside the
+// process, follows them, and looks after stored tensors.
+package client
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+
+	"outcore/internal/cluster/fetch"
+	"outcore/internal/cluster/job"
+	"outcore/internal/cluster/kv"
+	"outcore/internal/cluster/peer"
+	"outcore/internal/cluster/wire"
+	"outcore/internal/cluster/worker"
+	"outcore/internal/exec/budget"
+	"outcore/store"
+)
+
+// Options say where a session works, and with what.
+type Options struct {
+	Store   string
+	Scratch string // empty for the store's own
+	Server  string // empty to work alone
+	Access  wire.Access
+	Memory  int64
+	Threads int
+	Device  worker.Choice
+	// Progress, if not nil, is told how a job or a transfer gets on.
+	Progress func(job.Progress)
+	// Notice, if not nil, is told what the user should know of while waiting.
+	Notice func(string)
+}
+
+// Session is an open store, or a connection to a cluster.
+type Session struct {
+	Options
+	budget  budget.Budget
+	books   *job.Books
+	tensors *fetch.Tensors
+	bus     *wire.Bus // nil when alone
+}
+
+// Open opens a session. Alone, it first clears away what killed commands have left.
+func Open(ctx context.Context, o Options) (s *Session, err error) {
+	s = &Session{Options: o}
+	if s.budget, err = budget.Divide(o.Memory, o.Threads, 0); err != nil {
+		return nil, err
+	}
+	s.budget.Enforce()
+	if s.Progress == nil {
+		s.Progress = func(job.Progress) {}
+	}
+	if s.Notice == nil {
+		s.Notice = func(string) {}
+	}
+	if o.Server != "" {
+		if err = s.connect(ctx); err != nil {
+			s.Close()
+			return nil, err
+		}
+		return s, nil
+	}
+	if err := store.Prepare(o.Store); err != nil {
+		return nil, err
+	}
+	s.books = job.NewBooks(kv.Folder(filepath.Join(o.Store, "catalog")))
+	s.tensors = &fetch.Tensors{Self: "local", Local: store.OpenBlocks(filepath.Join(o.Store, "tensors"))}
+	if err := s.tidy(ctx); err != nil {
+		s.Notice("cleaning up the store: " + err.Error())
+	}
+	return s, nil
+}
+
+func (s *Session) connect(ctx context.Context) (err error) {
+	if s.bus, err = wire.Connect(s.Server, s.Access); err != nil {
+		return err
+	}
+	if err := s.bus.Find(ctx); err != nil {
+		return err
+	}
+	records, err := s.bus.Records(ctx, false)
+	if err != nil {
+		return err
+	}
+	peers, err := peer.NewClient(s.bus, s.Access)
+	s.books, s.tensors = job.NewBooks(records), &fetch.Tensors{Peers: peers, Bus: s.bus}
+	workers, failed := s.bus.Alive(ctx)
+	for _, w := range workers {
+		failed = errors.Join(failed, w.CheckProtocol())
+	}
+	return errors.Join(err, failed)
+}
+
+// Close ends the session.
+func (s *Session) Close() {
+	if s.bus != nil {
+		s.bus.Conn.Close()
+	} else if s.tensors != nil {
+		_ = s.tensors.Local.Close()
+	}
+}
+
+// Workers returns a cluster's workers.
+func (s *Session) Workers(ctx context.Context) ([]wire.Worker, error) {
+	if s.bus == nil {
+		return nil, nil
+	}
+	return s.bus.Alive(ctx)
+}
+
+// sweep deletes the versions that nothing refers to.
+func (s *Session) sweep(ctx context.Context) error {
+	if s.bus == nil {
+		return s.books.Sweep(ctx, s.tensors.Local.Drop, nil)
+	}
+	_, err := wire.Ask[struct{}](ctx, s.bus, wire.SubjectSweep, struct{}{})
+	if err != nil && wire.FailureOf(err).Unreachable {
+		return nil // the next scheduler starts with a sweep
+	}
+	return err
+}

@@ -1,0 +1,233 @@
+// Package execute runs one task: it reads the task's inputs, computes its tile, and writes that to an output. Workers
+// run their tasks with it, and so does a client that streams its files to or from a cluster.
+package execute
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"outcore/chunk"
+	"outcore/internal/base/fault"
+	"outcore/internal/base/host"
+	"outcore/internal/cluster/fetch"
+	"outcore/internal/cluster/job"
+	"outcore/internal/exec"
+	"outcore/internal/exec/strided"
+	"outcore/internal/format"
+	"outcore/store"
+)
+
+// Slot is the memory in which one task at a time runs.
+type Slot struct {
+	Memory []byte
+	format.Workspace
+	Device exec.Device // nil if the worker has none
+}
+
+// Slots is a pool of slots. Taking one is how a task reserves its memory.
+type Slots chan *Slot
+
+// NewSlots returns a pool of slots for tasks of a budget.
+func NewSlots(count int, budget exec.Budget) (Slots, error) {
+	slots := make(Slots, count)
+	for range count {
+		memory, err := host.Allocate(int64(budget))
+		if err != nil {
+			return nil, fmt.Errorf("reserving memory for tasks: %w", err)
+		}
+		slots <- &Slot{Memory: memory, Workspace: format.Workspace{Bounce: make([]byte, strided.BounceBytes)}}
+	}
+	return slots, nil
+}
+
+// Use calls do with a slot, once one is free.
+func (s Slots) Use(ctx context.Context, do func(*Slot) error) (err error) {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case slot := <-s:
+		defer func() { s <- slot }()
+		defer fault.Contain(&err)
+		return do(slot)
+	}
+}
+
+// Close frees the slots, once they are all back.
+func (s Slots) Close() {
+	for range cap(s) {
+		host.Free((<-s).Memory)
+	}
+}
+
+// Inputs are a job's inputs, open for reading. They are safe for concurrent use.
+type Inputs struct {
+	spec      *job.Spec
+	tensors   *fetch.Tensors
+	manifests map[string]*store.Manifest
+	files     map[string]format.Source
+}
+
+// OpenInputs opens a job's inputs, and checks that its files are as they were.
+func OpenInputs(ctx context.Context, of *job.Spec, catalog *store.Catalog, tensors *fetch.Tensors) (*Inputs, error) {
+	in := &Inputs{of, tensors, map[string]*store.Manifest{}, map[string]format.Source{}}
+	for name, spec := range of.Inputs {
+		var err error
+		if spec.File == nil {
+			if in.manifests[name], err = catalog.Manifest(ctx, spec.Version); err != nil {
+				err = fmt.Errorf("tensor %s: %w", spec.Label, err)
+			}
+		} else if source, failed := format.Open(ctx, *spec.File); failed == nil {
+			in.files[name] = source
+		} else {
+			err = failed
+		}
+		if err != nil {
+			in.Close()
+			return nil, err
+		}
+	}
+	if err := in.Unchanged(); err != nil {
+		in.Close()
+		return nil, err
+	}
+	return in, nil
+}
+
+// Unchanged checks that no file has been written since the job was submitted.
+func (in *Inputs) Unchanged() error {
+	for name, source := range in.files {
+		if stamp, err := source.Stamp(); err != nil || stamp != in.spec.Inputs[name].Stamp {
+			return errors.Join(fmt.Errorf("%s has changed since the job began", in.spec.Inputs[name].Label), err)
+		}
+	}
+	return nil
+}
+
+// Close closes the files.
+func (in *Inputs) Close() {
+	for _, source := range in.files {
+		_ = source.Close()
+	}
+}
+
+// SpillReader reads parts of a job's spills, and returns the bytes that came from other workers.
+type SpillReader func(ctx context.Context, stage int, parts []exec.Part, bounce []byte) (moved int64, err error)
+
+// Task is one run of a task.
+type Task struct {
+	Plan    *exec.Plan
+	Stage   *exec.Stage
+	Number  int64
+	Inputs  *Inputs
+	Spills  SpillReader
+	Slot    *Slot
+	Offload exec.Offload
+	Traffic job.Traffic
+	// DeviceFault is why the task was done again on the CPU.
+	DeviceFault error
+
+	ctx context.Context
+}
+
+// Compute returns the task's tile, which is in its slot.
+func (t *Task) Compute(ctx context.Context) (strided.Array, error) {
+	t.ctx, t.Slot.Since = ctx, t.Inputs.spec.Began
+	t.Slot.Reset(t.Slot.Memory[t.Plan.Budget:t.Inputs.spec.Budget])
+	tile, err := t.Plan.Run(ctx, t.Stage, t.Number, t.Slot.Memory, t, &t.Offload)
+	if errors.Is(err, exec.ErrDevice) {
+		t.Offload, t.DeviceFault = exec.Offload{}, err
+		return t.Compute(ctx)
+	}
+	if changed := t.Inputs.Unchanged(); changed != nil {
+		return tile, changed
+	}
+	t.Traffic.Written = int64(len(tile.Data))
+	return tile, err
+}
+
+// ReadInput implements exec.IO.
+func (t *Task) ReadInput(name string, r chunk.Region, dst strided.Array) (err error) {
+	read := job.Traffic{Read: dst.Len() * dst.Size}
+	if source := t.Inputs.files[name]; source != nil {
+		err = source.Read(t.ctx, r, dst, &t.Slot.Workspace)
+	} else {
+		read.Moved, err = t.Inputs.tensors.Read(t.ctx, t.Inputs.manifests[name], r, dst, t.Slot.Bounce)
+	}
+	if t.Traffic.Add(read); err != nil {
+		return fmt.Errorf("reading %s: %w", t.Inputs.spec.Inputs[name].Label, err)
+	}
+	return nil
+}
+
+// ReadSpill implements exec.IO.
+func (t *Task) ReadSpill(stage int, parts []exec.Part) error {
+	moved, err := t.Spills(t.ctx, stage, parts, t.Slot.Bounce)
+	t.Traffic.Moved += moved
+	for _, part := range parts {
+		t.Traffic.Read += part.To.Len() * part.To.Size
+	}
+	return err
+}
+
+// scratch returns the slot's memory beyond the tile, which is free once that is computed.
+func (t *Task) scratch() []byte { return t.Slot.Memory[t.Plan.Budget.Tile():t.Plan.Budget] }
+
+// WriteFile writes the tile to a file.
+func (t *Task) WriteFile(sink format.Sink, tile strided.Array) error {
+	return sink.Write(t.ctx, t.Stage.Box(t.Number), tile, t.scratch())
+}
+
+// WriteBlocks cuts the tile into encoded blocks, and hands each to put.
+func (t *Task) WriteBlocks(m *store.Manifest, tile strided.Array, put func(n int64, block []byte) error) error {
+	if m.Chunk.Size()*tile.Size > t.Plan.Budget.Block() { // copies of a large block need the memory that the task is done with
+		host.Release(t.Slot.Memory[t.Plan.Budget.Tile():])
+	}
+	for o := range m.Blocks().Overlaps(t.Stage.Box(t.Number)) {
+		block, err := store.EncodeBlock(t.scratch(), m.DType, o.Cell, tile.Box(o.InRegion))
+		if err = errors.Join(err, t.ctx.Err()); err == nil {
+			err = put(o.Cell, block)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Sinks are a job's output files, each opened when it is first written. They are safe for concurrent use.
+type Sinks struct {
+	mu   sync.Mutex
+	open map[format.Address]format.Sink
+}
+
+// Open returns the sink of a draft.
+func (s *Sinks) Open(ctx context.Context, d format.Draft) (format.Sink, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.open[d.Address] == nil {
+		sink, err := d.Create(ctx)
+		if err != nil {
+			return nil, err
+		} else if s.open == nil {
+			s.open = map[format.Address]format.Sink{}
+		}
+		s.open[d.Address] = sink
+	}
+	return s.open[d.Address], nil
+}
+
+// Close closes the sinks, after syncing them if asked to. None may be in use.
+func (s *Sinks) Close(sync bool) (err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, sink := range s.open {
+		if sync {
+			err = errors.Join(err, sink.Sync())
+		}
+		err = errors.Join(err, sink.Close())
+	}
+	clear(s.open)
+	return err
+}

@@ -1,0 +1,183 @@
+package job
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"outcore/internal/base/fault"
+	"outcore/internal/cluster/kv"
+	"outcore/store"
+)
+
+const (
+	// MaxOpen is the most jobs that may be unfinished at once, and kept how many ended ones are remembered.
+	MaxOpen = 1000
+	kept    = 200
+	// pinLife is how long a pin outlives a client that has died.
+	pinLife = time.Minute
+)
+
+// Books are the records of a store or a cluster.
+type Books struct {
+	Catalog *store.Catalog
+	// Open holds the jobs that still have files, and past those that have been cleaned up after.
+	Open, past kv.Table[Record]
+	pins       kv.Table[pin]
+}
+
+// pin keeps a version from being swept while a client reads or writes it outside a job.
+type pin struct {
+	ID, Version string
+	Expires     time.Time
+}
+
+// NewBooks returns the books in some records.
+func NewBooks(records kv.Store) *Books {
+	return &Books{store.NewCatalog(records), kv.Table[Record]{Store: records, Kind: "job"},
+		kv.Table[Record]{Store: records, Kind: "past"}, kv.Table[pin]{Store: records, Kind: "pin"}}
+}
+
+// Create records a new job, and puts the versions that it will write in limbo.
+func (b *Books) Create(ctx context.Context, id string, spec Spec) error {
+	if open, err := b.Open.IDs(ctx); err != nil {
+		return err
+	} else if len(open) >= MaxOpen {
+		return fault.Refusef("%d jobs are unfinished, which is the limit; wait for some, or cancel them", len(open))
+	}
+	now := time.Now().UTC()
+	_, err := b.Open.Put(ctx, id, Record{ID: id, Protocol: Protocol, Spec: spec, State: Running, Created: now, Updated: now}, kv.Absent)
+	return err
+}
+
+// Get returns a job, and whether it has been cleaned up after.
+func (b *Books) Get(ctx context.Context, id string) (r Record, past bool, err error) {
+	if err = kv.ErrMissing; IsID(id) {
+		if r, _, err = b.Open.Get(ctx, id); errors.Is(err, kv.ErrMissing) {
+			r, _, err = b.past.Get(ctx, id)
+			past = true
+		}
+	}
+	if errors.Is(err, kv.ErrMissing) {
+		err = fault.Refusef("there is no job %.40q: %w", id, err)
+	}
+	return r, past, err
+}
+
+// All returns every job, oldest first.
+func (b *Books) All(ctx context.Context) ([]Record, error) {
+	open, err := b.Open.All(ctx)
+	past, failed := b.past.All(ctx)
+	all := slices.Concat(past, open)
+	slices.SortStableFunc(all, func(a, b Record) int { return a.Created.Compare(b.Created) })
+	return slices.CompactFunc(all, func(a, b Record) bool { return a.ID == b.ID }), errors.Join(err, failed)
+}
+
+// Change applies a function to an open job's record, again if another process wrote it meanwhile.
+func (b *Books) Change(ctx context.Context, id string, change func(*Record) error) (Record, error) {
+	for {
+		r, at, err := b.Open.Get(ctx, id)
+		if err == nil {
+			err = change(&r)
+		}
+		if err == nil {
+			r.Updated = time.Now().UTC()
+			_, err = b.Open.Put(ctx, id, r, at)
+		}
+		if !errors.Is(err, kv.ErrConflict) {
+			return r, err
+		}
+	}
+}
+
+// Move takes an open job from one of some states to another.
+func (b *Books) Move(ctx context.Context, id string, to State, from ...State) (Record, error) {
+	return b.Change(ctx, id, func(r *Record) error {
+		if !slices.Contains(from, r.State) {
+			return fault.Refusef("job %s is %s", id, r.State)
+		}
+		r.State = to
+		return nil
+	})
+}
+
+// Name gives a committing job's stored results their names, and returns the job's next state. It can be repeated.
+func (b *Books) Name(ctx context.Context, r *Record) (State, error) {
+	next := Done
+	for i, o := range r.Spec.Outputs {
+		if o.Tensor != "" {
+			if err := b.Catalog.Commit(ctx, o.Tensor, o.Version, r.Results[i].Since); err != nil {
+				return r.State, fmt.Errorf("committing @%s: %w", o.Tensor, err)
+			}
+		} else if o.Version != "" {
+			next = Computed
+		}
+	}
+	return next, nil
+}
+
+// Archive moves an ended job, whose files are gone, to the past.
+func (b *Books) Archive(ctx context.Context, r Record) error {
+	if _, err := b.past.Put(ctx, r.ID, r, kv.Any); err != nil {
+		return err
+	}
+	ids, err := b.past.IDs(ctx)
+	slices.Sort(ids)
+	for _, id := range ids[:max(len(ids)-kept, 0)] {
+		if id != r.ID {
+			err = errors.Join(err, b.past.Delete(ctx, id, kv.Any))
+		}
+	}
+	return errors.Join(err, b.Open.Delete(ctx, r.ID, kv.Any))
+}
+
+// Pin keeps a version from being swept until release is called.
+func (b *Books) Pin(ctx context.Context, version string) (release func(), err error) {
+	id := NewID()
+	renew := func() error {
+		_, err := b.pins.Put(ctx, id, pin{id, version, time.Now().Add(pinLife)}, kv.Any)
+		return err
+	}
+	if err := renew(); err != nil {
+		return nil, err
+	}
+	stop := make(chan struct{})
+	go func() {
+		for {
+			select {
+			case <-stop:
+				return
+			case <-time.After(pinLife / 4):
+				_ = renew() // there are two more chances
+			}
+		}
+	}()
+	return func() {
+		stop <- struct{}{}
+		_ = b.pins.Delete(context.WithoutCancel(ctx), id, kv.Any) // or else it expires
+	}, nil
+}
+
+// Sweep deletes the versions that have no name and that no job or client uses.
+func (b *Books) Sweep(ctx context.Context, drop, changed func(string) error) error {
+	return b.Catalog.Sweep(ctx, store.Sweeper{Drop: drop, Changed: changed, InUse: func() (map[string]bool, error) {
+		used := map[string]bool{}
+		pins, err := b.pins.All(ctx) // first, as a client hands a version over to its job
+		for _, p := range pins {
+			if time.Now().Before(p.Expires) {
+				used[p.Version] = true
+			} else {
+				err = errors.Join(err, b.pins.Delete(ctx, p.ID, kv.Any))
+			}
+		}
+		jobs, failed := b.Open.All(ctx)
+		for _, r := range jobs {
+			for _, version := range r.Versions() {
+				used[version] = used[version] || !r.State.Ended()
+			}
+		}
+		return used, errors.Join(err, failed)
+	}})
+}

@@ -1,0 +1,122 @@
+package job
+
+import (
+	"crypto/rand"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"outcore/internal/cluster/kv"
+	"outcore/internal/format"
+	"outcore/ops"
+)
+
+// State is how far a job has come.
+type State string
+
+// The states of a job.
+const (
+	Running     State = "running"
+	Interrupted State = "interrupted" // it keeps what it has computed, and can be resumed
+	Committing  State = "committing"  // its results are synced, and only their names are missing
+	Computed    State = "computed"    // it has results for its client to fetch
+	Done        State = "done"
+	Failed      State = "failed"
+	Cancelled   State = "cancelled"
+)
+
+// Ended reports whether a job in this state will do no more.
+func (s State) Ended() bool { return s == Done || s == Failed || s == Cancelled }
+
+// Expiry is how long a job that nobody attends to keeps its files.
+const Expiry = 7 * 24 * time.Hour
+
+// Record is a job.
+type Record struct {
+	ID       string    `json:"id"`
+	Protocol int       `json:"protocol"`
+	Spec     Spec      `json:"spec"`
+	State    State     `json:"state"`
+	Created  time.Time `json:"created"`
+	Updated  time.Time `json:"updated"`
+	// Epoch counts the schedulers that have taken the job up. Workers ignore all but the latest.
+	Epoch int64   `json:"epoch"`
+	Facts []int64 `json:"facts,omitempty"`
+
+	Progress Progress `json:"progress"`
+	Summary  Summary  `json:"summary"`
+	Results  []Result `json:"results,omitempty"`
+	Error    string   `json:"error,omitempty"`
+	Refused  bool     `json:"refused,omitempty"`
+}
+
+// Result is an output or a report.
+type Result struct {
+	ops.Result
+	Elements []byte `json:"elements,omitempty"` // of a report
+	// Since is the revision that a stored output's name had when the commit began.
+	Since kv.Revision `json:"since,omitempty"`
+}
+
+// Progress is where a running job is.
+type Progress struct {
+	Stage  int    `json:"stage"` // from 1
+	Stages int    `json:"stages"`
+	Name   string `json:"name"`
+	Done   int64  `json:"tasks_done"` // of this stage
+	Tasks  int64  `json:"tasks"`
+	// Bytes is about how much the whole stage reads or writes, whichever is more.
+	Bytes float64 `json:"bytes"`
+}
+
+// Traffic counts bytes of elements.
+type Traffic struct {
+	Read    int64 `json:"bytes_read"`
+	Written int64 `json:"bytes_written"`
+	Moved   int64 `json:"bytes_moved"` // those of Read that came from another worker
+}
+
+// Add adds other to t.
+func (t *Traffic) Add(other Traffic) {
+	t.Read, t.Written, t.Moved = t.Read+other.Read, t.Written+other.Written, t.Moved+other.Moved
+}
+
+// Summary is what a job's tasks have done.
+type Summary struct {
+	Traffic
+	Tasks   int64            `json:"tasks"`
+	Workers map[string]int64 `json:"tasks_by_worker,omitempty"`
+	Devices map[string]int64 `json:"tasks_by_device,omitempty"`
+}
+
+// Drafts returns the files that the job writes under temporary names.
+func (r *Record) Drafts() (drafts []format.Draft) {
+	for _, o := range r.Spec.Outputs {
+		if o.Version == "" && o.File != nil {
+			drafts = append(drafts, format.Draft{Address: *o.File, Job: r.ID})
+		}
+	}
+	return drafts
+}
+
+// Versions returns the stored versions that the job reads or writes.
+func (r *Record) Versions() (versions []string) {
+	for _, input := range r.Spec.Inputs {
+		versions = append(versions, input.Version)
+	}
+	for _, o := range r.Spec.Outputs {
+		versions = append(versions, o.Version)
+	}
+	return versions
+}
+
+// NewID returns an ID that sorts after those of earlier seconds.
+func NewID() string {
+	return strconv.FormatInt(time.Now().Unix(), 36) + strings.ToLower(rand.Text()[:6])
+}
+
+var idPattern = regexp.MustCompile(`^[a-z0-9]{1,32}$`)
+
+// IsID reports whether text has the form of an ID, and so is safe in a path or a subject.
+func IsID(text string) bool { return idPattern.MatchString(text) }

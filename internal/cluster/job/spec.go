@@ -1,0 +1,123 @@
+// Package job describes jobs and keeps their records. A job's spec is its program and what the program's names stand
+// for. The client, the scheduler and each worker derive the same plan from it, so no plan is ever sent.
+package job
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"outcore/chunk"
+	"outcore/internal/base/fault"
+	"outcore/internal/exec"
+	"outcore/internal/format"
+	"outcore/ops"
+	"outcore/store"
+)
+
+// Protocol is the version of the messages, the job records and the planner. Processes that differ in it would not
+// agree on what a task is, so any change to how programs are planned raises it.
+const Protocol = 1
+
+// MaxTasks is the most tasks in a stage that a scheduler keeps track of.
+const MaxTasks = 1 << 25
+
+// Spec is all that decides a job's plan.
+type Spec struct {
+	Program string           `json:"program"`
+	Inputs  map[string]Input `json:"inputs,omitempty"`
+	Outputs []Output         `json:"outputs,omitempty"`
+	Budget  exec.Budget      `json:"budget"`
+	Seed    uint64           `json:"seed"`
+	Device  string           `json:"device"`
+	// Scratch is the folder for the spills of a job outside a cluster, if not the store's.
+	Scratch string `json:"scratch,omitempty"`
+	// Began is when the inputs were first looked at.
+	Began time.Time `json:"began"`
+}
+
+// Input is a version of a stored tensor, or a file as it was when the job was submitted.
+type Input struct {
+	Label   string          `json:"label"` // what the user calls it
+	Layout  exec.Layout     `json:"layout"`
+	Version string          `json:"version,omitempty"`
+	File    *format.Address `json:"file,omitempty"`
+	Stamp   string          `json:"stamp,omitempty"`
+}
+
+// Stored returns the input that is a stored tensor.
+func Stored(label string, m *store.Manifest) Input {
+	return Input{Label: label, Version: m.Version, Layout: exec.Layout{DType: m.DType, Shape: m.Shape, Cell: m.Chunk}}
+}
+
+// Output is where a result goes. With a Version it is stored, under the name Tensor or, if it has a File too, until
+// the client has fetched it into that. With only a File, the workers write it.
+type Output struct {
+	Name       string          `json:"name,omitempty"`
+	Tensor     string          `json:"tensor,omitempty"`
+	Version    string          `json:"version,omitempty"`
+	File       *format.Address `json:"file,omitempty"`
+	Chunk      chunk.Shape     `json:"chunk,omitempty"`
+	ChunkBytes int64           `json:"chunk_bytes,omitempty"`
+	Sketch     string          `json:"sketch,omitempty"`
+}
+
+// String returns what the user calls the destination.
+func (o Output) String() string {
+	if o.File != nil {
+		return o.File.String()
+	}
+	return "@" + o.Tensor
+}
+
+// Request returns what to compile.
+func (s *Spec) Request(facts []int64) ops.Request {
+	r := ops.Request{Program: s.Program, Inputs: map[string]exec.Layout{}, Budget: s.Budget, Seed: s.Seed, Facts: facts}
+	for name, input := range s.Inputs {
+		if r.Inputs[name] = input.Layout; input.Layout.Packed { // the rest of a task's memory holds unpacked parts
+			r.Budget = s.Budget * 3 / 5
+		}
+	}
+	for _, o := range s.Outputs {
+		r.Outputs = append(r.Outputs, ops.Output{
+			Name: o.Name, Blocks: o.Version != "" || o.File.Chunked(), Chunk: o.Chunk, ChunkBytes: o.ChunkBytes, Sketch: o.Sketch,
+		})
+	}
+	return r
+}
+
+// Manifest describes the version that an output stage writes.
+func (s *Spec) Manifest(stage *exec.Stage) store.Manifest {
+	return store.NewManifest(s.Outputs[stage.Index].Version, stage.Node.DType, stage.Node.Shape, stage.Chunk, stage.Grid.Cell)
+}
+
+// Draft describes the file that an output stage of a job writes.
+func (s *Spec) Draft(id string, stage *exec.Stage) format.Draft {
+	return format.Draft{Address: *s.Outputs[stage.Index].File, Job: id, DType: stage.Node.DType, Shape: stage.Node.Shape, Chunk: stage.Chunk}
+}
+
+// Validate reports whether a spec has the form that a client gives it.
+func (s *Spec) Validate() error {
+	valid := s.Budget >= 1<<20
+	for _, input := range s.Inputs {
+		valid = valid && (input.File != nil || store.IsVersion(input.Version)) && input.Layout.Valid()
+	}
+	for _, o := range s.Outputs {
+		valid = valid && (store.IsVersion(o.Version) || o.Version == "" && o.File != nil) &&
+			o.ChunkBytes >= 0 && !slices.ContainsFunc(o.Chunk, func(n int64) bool { return n < 1 })
+	}
+	if !valid {
+		return fault.Refusef("the job is malformed: its budget, an input or an output is not valid")
+	}
+	return nil
+}
+
+// Check reports whether a plan of this spec can be run.
+func (s *Spec) Check(plan *exec.Plan) error {
+	for _, stage := range plan.Stages {
+		if stage.Tasks() > MaxTasks {
+			return fmt.Errorf("the stage %q has %d tasks, which is above the limit of %d", stage.Name(), stage.Tasks(), MaxTasks)
+		}
+	}
+	return nil
+}

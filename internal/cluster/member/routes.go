@@ -1,0 +1,52 @@
+package member
+
+import (
+	"fmt"
+	"net/http"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"outcore/internal/cluster/peer"
+	"outcore/internal/cluster/worker"
+)
+
+// routes returns all that a worker serves. Only the health check needs no token.
+func (n *node) routes() http.Handler {
+	mux := http.NewServeMux()
+	peer.Handle(mux, n.worker, n.Access.Token)
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
+		if !n.worker.Healthy() {
+			http.Error(w, "out of touch with NATS", http.StatusServiceUnavailable)
+			return
+		}
+		fmt.Fprintln(w, "ok")
+	})
+	mux.Handle("GET /metrics", peer.Guard(n.Access.Token, promhttp.HandlerFor(n.metrics(), promhttp.HandlerOpts{DisableCompression: true})))
+	return mux
+}
+
+func (n *node) metrics() *prometheus.Registry {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	counter := func(name, help string, value func(worker.Stats) int64) {
+		registry.MustRegister(prometheus.NewCounterFunc(prometheus.CounterOpts{Namespace: "outcore", Name: name, Help: help},
+			func() float64 { return float64(value(n.worker.Stats())) }))
+	}
+	gauge := func(name, help string, value func() int64) {
+		registry.MustRegister(prometheus.NewGaugeFunc(prometheus.GaugeOpts{Namespace: "outcore", Name: name, Help: help},
+			func() float64 { return float64(value()) }))
+	}
+	counter("tasks_done_total", "Tasks finished.", func(s worker.Stats) int64 { return s.Done })
+	counter("tasks_failed_total", "Attempts at tasks that failed.", func(s worker.Stats) int64 { return s.Failed })
+	counter("read_bytes_total", "Bytes of elements that tasks read.", func(s worker.Stats) int64 { return s.Read })
+	counter("written_bytes_total", "Bytes of elements that tasks wrote.", func(s worker.Stats) int64 { return s.Written })
+	counter("moved_bytes_total", "Bytes of elements that tasks read from other workers.", func(s worker.Stats) int64 { return s.Moved })
+	gauge("tasks_running", "Tasks under way.", func() int64 { return int64(n.worker.Stats().Running) })
+	gauge("jobs", "Jobs that this worker takes part in.", func() int64 { return int64(n.worker.Stats().Jobs) })
+	gauge("slots", "Tasks that can run at once.", func() int64 { return int64(n.worker.Budget.Slots) })
+	gauge("memory_budget_bytes", "The value of --memory.", func() int64 { return n.Memory })
+	gauge("scheduler", "1 if this worker is the scheduler.", func() int64 { return map[bool]int64{true: 1}[n.worker.Scheduling.Load()] })
+	return registry
+}

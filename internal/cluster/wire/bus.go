@@ -1,0 +1,205 @@
+package wire
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"outcore/internal/base/fault"
+	"outcore/internal/cluster/kv"
+)
+
+// The streams. Only the records are on disk: what the others hold is said again or asked for again if it is lost.
+const (
+	streamRecords = "OUTCORE_RECORDS"
+	streamLive    = "OUTCORE_LIVE"
+	StreamTasks   = "OUTCORE_TASKS"
+	StreamResults = "OUTCORE_RESULTS"
+)
+
+// Bus is a connection to a cluster's NATS.
+type Bus struct {
+	Conn *nats.Conn
+	JS   jetstream.JetStream
+	URL  string // at which others reach the server, if this process hosts it
+	// Live holds heartbeats and the lease, each for Life.
+	Live    kv.Store
+	Workers kv.Table[Worker]
+
+	replicas int
+}
+
+// NewBus wraps a connection. Call Create or Find next.
+func NewBus(conn *nats.Conn) (*Bus, error) {
+	js, err := jetstream.New(conn, jetstream.WithPublishAsyncTimeout(Life))
+	return &Bus{Conn: conn, JS: js}, err
+}
+
+// Create makes the streams of a running cluster if they are missing. With 0 replicas, a NATS cluster gets three.
+func (b *Bus) Create(ctx context.Context, replicas int) error {
+	if b.replicas = replicas; replicas == 0 && b.Conn.ConnectedClusterName() != "" {
+		b.replicas = 3
+	}
+	if err := b.Restore(ctx); err != nil {
+		return err
+	}
+	return b.Find(ctx)
+}
+
+// Restore makes the streams in memory again, as is needed after a lone NATS server restarts.
+func (b *Bus) Restore(ctx context.Context) error {
+	queue := func(name, subject string) jetstream.StreamConfig {
+		return jetstream.StreamConfig{Name: name, Subjects: []string{subject}, Retention: jetstream.WorkQueuePolicy, MaxAge: 10 * time.Minute}
+	}
+	for _, config := range []jetstream.StreamConfig{
+		queue(StreamTasks, SubjectTasks("*")), queue(StreamResults, SubjectResults),
+		{Name: streamLive, Subjects: []string{prefix + "live.>"}, MaxMsgsPerSubject: 1, MaxAge: Life},
+	} {
+		config.Storage = jetstream.MemoryStorage
+		if err := b.create(ctx, config); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *Bus) create(ctx context.Context, config jetstream.StreamConfig) error {
+	config.Replicas = b.replicas
+	if _, err := b.JS.CreateStream(ctx, config); err != nil && !errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
+		return fmt.Errorf("creating the JetStream stream %s: %w", config.Name, err)
+	}
+	return nil
+}
+
+// Find finds the streams of a cluster that a worker has set up.
+func (b *Bus) Find(ctx context.Context) (err error) {
+	b.Live, err = b.store(ctx, streamLive, "live")
+	b.Workers = kv.Table[Worker]{Store: b.Live, Kind: "worker"}
+	return err
+}
+
+func (b *Bus) store(ctx context.Context, name, subject string) (kv.Store, error) {
+	stream, err := b.JS.Stream(ctx, name)
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		return nil, fmt.Errorf("no worker has joined the NATS server at %s; start one with worker --server", b.Conn.ConnectedUrlRedacted())
+	} else if err != nil {
+		return nil, fmt.Errorf("asking JetStream at %s for %s: %w", b.Conn.ConnectedUrlRedacted(), name, err)
+	}
+	return kv.Stream{JS: b.JS, Stream: stream, Prefix: prefix + subject}, nil
+}
+
+// Records returns the cluster's catalog and job records. A worker creates their stream.
+func (b *Bus) Records(ctx context.Context, create bool) (kv.Store, error) {
+	if create {
+		config := jetstream.StreamConfig{Name: streamRecords, Subjects: []string{prefix + "records.>"}, MaxMsgsPerSubject: 1}
+		if err := b.create(ctx, config); err != nil {
+			return nil, err
+		}
+	}
+	return b.store(ctx, streamRecords, "records")
+}
+
+// Alive returns the workers that are running, by ID.
+func (b *Bus) Alive(ctx context.Context) ([]Worker, error) {
+	workers, err := b.Workers.All(ctx)
+	slices.SortFunc(workers, func(a, b Worker) int { return strings.Compare(a.ID, b.ID) })
+	return slices.DeleteFunc(workers, func(w Worker) bool { return w.Gone }), err
+}
+
+// Encode returns a message's bytes.
+func Encode(message any) []byte {
+	data, err := json.Marshal(message)
+	if err != nil {
+		panic(err) // every message is plain data
+	}
+	return data
+}
+
+// Tell publishes a message that may be lost.
+func (b *Bus) Tell(subject string, message any) { _ = b.Conn.Publish(subject, Encode(message)) }
+
+// Listen calls do for each message on a subject, in order, and skips any that is malformed.
+func Listen[T any](b *Bus, subject string, do func(T)) (*nats.Subscription, error) {
+	return b.Conn.Subscribe(subject, func(m *nats.Msg) {
+		var message T
+		if json.Unmarshal(m.Data, &message) == nil {
+			do(message)
+		}
+	})
+}
+
+type reply[T any] struct {
+	Value       T      `json:"value"`
+	Error       string `json:"error,omitempty"`
+	Refused     bool   `json:"refused,omitempty"`
+	Unreachable bool   `json:"unreachable,omitempty"`
+}
+
+// Serve answers each request on a subject in its own goroutine.
+func Serve[Q, A any](b *Bus, subject string, answer func(Q) (A, error)) (*nats.Subscription, error) {
+	try := func(data []byte) (value A, err error) {
+		defer fault.Contain(&err)
+		var question Q
+		if err := json.Unmarshal(data, &question); err != nil {
+			return value, fmt.Errorf("malformed request: %w", err)
+		}
+		return answer(question)
+	}
+	return b.Conn.Subscribe(subject, func(m *nats.Msg) {
+		go func() {
+			value, err := try(m.Data)
+			r := reply[A]{Value: value, Refused: fault.IsRefusal(err)}
+			if err != nil {
+				r.Error, r.Unreachable = err.Error(), FailureOf(err).Unreachable
+			}
+			_ = m.Respond(Encode(r)) // whoever asked will ask again
+		}()
+	})
+}
+
+// Ask sends a request and waits for its answer. No answer is a Failure that is Unreachable.
+func Ask[A any](ctx context.Context, b *Bus, subject string, question any) (A, error) {
+	var r reply[A]
+	m, err := b.Conn.RequestWithContext(ctx, subject, Encode(question))
+	if err != nil {
+		return r.Value, &Failure{Message: fmt.Sprintf("no answer on %s: %v", subject, err), Unreachable: true}
+	}
+	if err = json.Unmarshal(m.Data, &r); err == nil && r.Error != "" {
+		if err = (&Failure{Message: r.Error, Unreachable: r.Unreachable}); r.Refused {
+			err = fault.Refuse(err)
+		}
+	}
+	return r.Value, err
+}
+
+// Order gives a worker an order.
+func (b *Bus) Order(ctx context.Context, worker string, o Order) (Answer, error) {
+	return Ask[Answer](ctx, b, SubjectOrders(worker), o)
+}
+
+// FailureOf returns an error as a Failure, with what any Failure inside it says.
+func FailureOf(err error) *Failure {
+	var f Failure
+	if inner, ok := errors.AsType[*Failure](err); ok {
+		f = *inner
+	}
+	f.Message = err.Error()
+	return &f
+}
+
+// Sleep waits, and reports false if the context ends first.
+func Sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}

@@ -1,0 +1,155 @@
+// Package wire is how clients, the scheduler and workers talk over NATS: the streams, the subjects and the messages.
+// Blocks never travel this way.
+package wire
+
+import (
+	"fmt"
+	"time"
+
+	"outcore/internal/cluster/job"
+	"outcore/store"
+)
+
+const (
+	// Beat is how often a worker says that it is alive, and the scheduler renews its lease.
+	Beat = time.Second
+	// Life is how long either counts after the last time.
+	Life = 6 * time.Second
+)
+
+// Worker is a heartbeat.
+type Worker struct {
+	// ID names the worker's folder, and Instance this run of the process.
+	ID       string `json:"id"`
+	Instance string `json:"instance"`
+	Protocol int    `json:"protocol"`
+	Host     string `json:"host"`
+	URL      string `json:"url,omitempty"` // of its blocks
+
+	Memory int64  `json:"memory"`
+	Slots  int    `json:"slots"`
+	Budget int64  `json:"task_bytes"`
+	Device string `json:"device"`
+	// Always says that it sends its device every kernel of a job that allows one.
+	Always   bool     `json:"always,omitempty"`
+	Shares   []string `json:"shares,omitempty"` // the folders under which it opens paths
+	Durable  bool     `json:"durable"`
+	FreeDisk int64    `json:"free_disk"`
+
+	Scheduler bool     `json:"scheduler"`
+	Draining  bool     `json:"draining,omitempty"`
+	Gone      bool     `json:"gone,omitempty"`
+	Running   []TaskID `json:"running,omitempty"`
+}
+
+// CheckProtocol refuses a worker that would not understand this process.
+func (w Worker) CheckProtocol() error {
+	if w.Protocol != job.Protocol {
+		return fmt.Errorf("worker %s on %s speaks protocol version %d, and this program speaks %d; run one release of outcore everywhere",
+			w.ID, w.Host, w.Protocol, job.Protocol)
+	}
+	return nil
+}
+
+// TaskID names a task.
+type TaskID struct {
+	Job    string `json:"job"`
+	Stage  int    `json:"stage"`
+	Number int64  `json:"number"`
+}
+
+// Task asks a worker to run a task of a job that it has prepared.
+type Task struct {
+	TaskID
+	Epoch int64 `json:"epoch"`
+	// Moves counts the times that pieces of the job's spills have been lost, so that a worker asks again where they are.
+	Moves int64 `json:"moves"`
+}
+
+// Result is the outcome of a task.
+type Result struct {
+	TaskID
+	job.Traffic
+	Worker   string   `json:"worker"`
+	Instance string   `json:"instance"`
+	Device   string   `json:"device,omitempty"`
+	Elements []byte   `json:"elements,omitempty"` // of a fact or a report
+	Failure  *Failure `json:"failure,omitempty"`
+}
+
+// Failure is an error that can travel, and what the scheduler can do about it.
+type Failure struct {
+	Message string `json:"message"`
+	// Unreachable says that another process did not answer: the task is worth trying again after a while.
+	Unreachable bool `json:"unreachable,omitempty"`
+	// Lost is a piece of a spill that is damaged or gone, and has to be computed again.
+	Lost *TaskID `json:"lost,omitempty"`
+}
+
+func (f *Failure) Error() string { return f.Message }
+
+// Verb is what an Order asks for.
+type Verb string
+
+// What the scheduler, and a client that uploads, ask of a worker.
+const (
+	Prepare Verb = "prepare" // plan the job, open its files, and say which of its tasks you have finished
+	Forget  Verb = "forget"  // delete the spill of Stage
+	Seal    Verb = "seal"    // sync what you wrote of the job's outputs, or of Version
+	Publish Verb = "publish" // give the job's files their names
+	Pause   Verb = "pause"   // stop the job's tasks and keep their results
+	Release Verb = "release" // delete what is left of the ended job
+	Drop    Verb = "drop"    // delete Version
+	Usage   Verb = "usage"   // say how much disk the job holds
+)
+
+// Order is a request to one worker.
+type Order struct {
+	Verb    Verb   `json:"verb"`
+	Job     string `json:"job,omitempty"`
+	Epoch   int64  `json:"epoch,omitempty"`
+	Stage   int    `json:"stage,omitempty"`
+	Version string `json:"version,omitempty"`
+}
+
+// Answer is a worker's reply to an Order.
+type Answer struct {
+	// Finished has, for each stage, runs of tasks as pairs of a first and one past the last.
+	Finished map[int][][2]int64 `json:"finished,omitempty"`
+	Bytes    int64              `json:"bytes,omitempty"`
+}
+
+// Whereabouts answers a worker that asks, with a TaskID, who holds the pieces of a stage.
+type Whereabouts struct {
+	Holders store.Holders `json:"holders"`
+}
+
+// News tells a job's clients of its progress, or that its record is worth reading again.
+type News struct {
+	Progress job.Progress `json:"progress"`
+	Changed  bool         `json:"changed,omitempty"`
+}
+
+// The subjects. Every part that varies is an ID that outcore made.
+const (
+	prefix = "outcore."
+	// SubjectLocate takes a TaskID and answers Whereabouts.
+	SubjectLocate = prefix + "locate"
+	// SubjectWake tells the scheduler that the job with the given ID has a new record.
+	SubjectWake = prefix + "wake"
+	// SubjectSweep asks the scheduler to sweep the catalog, and answers when it has.
+	SubjectSweep = prefix + "sweep"
+	// SubjectBeats carries every heartbeat.
+	SubjectBeats = prefix + "live.worker.*"
+	// SubjectResults carries every Result.
+	SubjectResults = prefix + "result"
+)
+
+// SubjectTasks carries the tasks of one instance of a worker.
+func SubjectTasks(instance string) string { return prefix + "task." + instance }
+
+// SubjectOrders takes a worker's orders.
+func SubjectOrders(worker string) string { return prefix + "order." + worker }
+
+// SubjectNews carries a job's News.
+func SubjectNews(id string) string { return prefix + "news." + id }

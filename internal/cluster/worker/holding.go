@@ -1,0 +1,250 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"outcore/internal/base/paged"
+	"outcore/internal/cluster/execute"
+	"outcore/internal/cluster/job"
+	"outcore/internal/cluster/peer"
+	"outcore/internal/cluster/wire"
+	"outcore/internal/exec"
+	"outcore/internal/exec/spill"
+	"outcore/internal/exec/strided"
+	"outcore/ops"
+	"outcore/store"
+)
+
+// errStale says that a task is of a job that has ended here, or from a scheduler that has been replaced.
+var errStale error = &wire.Failure{Message: "the job has moved on", Unreachable: true}
+
+// holding is what a worker holds of one job.
+type holding struct {
+	w       *Worker
+	id      string
+	spec    job.Spec
+	ctx     context.Context
+	cancel  func()
+	epoch   atomic.Int64
+	plan    atomic.Pointer[exec.Plan]
+	inputs  *execute.Inputs
+	sinks   execute.Sinks
+	scratch *spill.Scratch
+	// busy is held for reading by each task, and for writing to seal or close.
+	busy sync.RWMutex
+
+	mu     sync.Mutex
+	moves  [2]int64 // the epoch and count of moves that places is good for
+	places map[int]store.Holders
+}
+
+func (w *Worker) scratchOf(r *job.Record) string {
+	if w.Alone {
+		return filepath.Join(cmp.Or(r.Spec.Scratch, w.Scratch), r.ID)
+	}
+	return filepath.Join(w.Scratch, r.ID)
+}
+
+func (w *Worker) open(r *job.Record) (*holding, error) {
+	h := &holding{w: w, id: r.ID, spec: r.Spec}
+	h.ctx, h.cancel = context.WithCancel(w.ctx)
+	var err error
+	if h.inputs, err = execute.OpenInputs(h.ctx, &h.spec, w.Books.Catalog, w.Tensors); err != nil {
+		h.cancel()
+		return nil, err
+	}
+	if h.scratch, err = spill.Open(w.scratchOf(r)); err != nil {
+		h.cancel()
+		h.inputs.Close()
+		return nil, fmt.Errorf("making room for spills: %w", err)
+	}
+	return h, nil
+}
+
+func (h *holding) close() {
+	h.cancel()
+	h.busy.Lock()
+	defer h.busy.Unlock()
+	_ = h.sinks.Close(false)
+	h.inputs.Close()
+	h.scratch.Close()
+}
+
+// prepare plans the job with the facts so far, and lists the tasks that this worker has finished.
+func (h *holding) prepare(r *job.Record) (answer wire.Answer, err error) {
+	plan, _, err := ops.Compile(h.spec.Request(r.Facts))
+	if err != nil {
+		return answer, err
+	}
+	h.epoch.Store(max(h.epoch.Load(), r.Epoch))
+	h.plan.Store(plan)
+	answer.Finished = map[int][][2]int64{}
+	for _, stage := range plan.Stages {
+		finished := h.scratch.Finished(stage.ID)
+		if stage.Role == exec.Outputs && !h.recover(stage, finished) {
+			finished, err = nil, errors.Join(err, h.scratch.Forget(stage.ID))
+		}
+		var runs [][2]int64
+		for _, task := range finished {
+			if last := len(runs) - 1; last >= 0 && runs[last][1] == task {
+				runs[last][1]++
+			} else {
+				runs = append(runs, [2]int64{task, task + 1})
+			}
+		}
+		answer.Finished[stage.ID] = runs
+	}
+	return answer, err
+}
+
+// recover opens again what finished tasks wrote of an output, perhaps in an earlier process. It reports false if that
+// is gone.
+func (h *holding) recover(stage *exec.Stage, finished []int64) bool {
+	if h.spec.Outputs[stage.Index].Version == "" {
+		return len(finished) == 0 || h.spec.Draft(h.id, stage).Started(h.ctx)
+	}
+	m := h.spec.Manifest(stage)
+	if slices.ContainsFunc(finished, func(tile int64) bool { return h.w.Tensors.Local.Recover(&m, tile) != nil }) {
+		_ = h.w.Tensors.Local.Drop(m.Version) // if this fails, so will the tasks, with the cause
+		return false
+	}
+	return true
+}
+
+// seal syncs what this worker wrote of the outputs.
+func (h *holding) seal() (err error) {
+	h.busy.Lock()
+	defer h.busy.Unlock()
+	for _, stage := range h.plan.Load().Stages {
+		if stage.Role != exec.Outputs {
+			continue
+		}
+		if version := h.spec.Outputs[stage.Index].Version; version != "" {
+			err = errors.Join(err, h.w.Tensors.Local.Seal(version))
+		} else if draft := h.spec.Draft(h.id, stage); stage.Tasks() > 0 && !draft.Started(h.ctx) {
+			err = errors.Join(err, fmt.Errorf("%s, which was to become %s, has been deleted", draft.Temporary(), draft.Path))
+		} else {
+			_, failed := h.sinks.Open(h.ctx, draft) // an empty tensor has no task to make its file
+			err = errors.Join(err, failed)
+		}
+	}
+	return errors.Join(err, h.sinks.Close(true))
+}
+
+func (h *holding) run(task wire.Task, result *wire.Result) error {
+	h.busy.RLock()
+	defer h.busy.RUnlock()
+	plan := h.plan.Load()
+	if h.ctx.Err() != nil || plan == nil || task.Epoch < h.epoch.Load() {
+		return errStale
+	}
+	if task.Stage < 0 || task.Stage >= len(plan.Stages) || task.Number < 0 || task.Number >= plan.Stages[task.Stage].Tasks() {
+		return fmt.Errorf("the plan has no task %d in stage %d", task.Number, task.Stage)
+	}
+	h.mu.Lock()
+	if moves := [2]int64{task.Epoch, task.Moves}; moves != h.moves {
+		h.moves, h.places = moves, map[int]store.Holders{}
+	}
+	h.mu.Unlock()
+	err := h.w.slots.Use(h.ctx, func(slot *execute.Slot) error {
+		t := &execute.Task{Plan: plan, Stage: plan.Stages[task.Stage], Number: task.Number, Inputs: h.inputs, Spills: h.readSpill, Slot: slot}
+		t.Offload = h.w.offload(slot, h.spec.Device)
+		tile, err := t.Compute(h.ctx)
+		if result.Traffic, result.Device = t.Traffic, h.w.deviceOf(t); err != nil {
+			return err
+		}
+		if t.Stage.Role == exec.Probes || t.Stage.Role == exec.Reports {
+			result.Elements, result.Written = slices.Clone(tile.Data), 0
+			return nil
+		}
+		if err := h.write(t, tile); err != nil {
+			return err
+		}
+		return h.scratch.Finish(task.Stage, task.Number)
+	})
+	if h.ctx.Err() != nil {
+		return errStale
+	}
+	return err
+}
+
+func (h *holding) write(t *execute.Task, tile strided.Array) (err error) {
+	if t.Stage.Role == exec.Spills {
+		if err = h.scratch.Write(t.Stage.ID, t.Number, tile.Data); err != nil {
+			err = fmt.Errorf("writing a spill: %w", err)
+		}
+		return err
+	}
+	output := h.spec.Outputs[t.Stage.Index]
+	if output.Version != "" {
+		m := h.spec.Manifest(t.Stage)
+		m.Durable = output.Tensor != ""
+		err = t.WriteBlocks(&m, tile, func(n int64, block []byte) error { return h.w.put(h.ctx, &m, n, block) })
+	} else if sink, failed := h.sinks.Open(h.ctx, h.spec.Draft(h.id, t.Stage)); failed == nil {
+		err = t.WriteFile(sink, tile)
+	} else {
+		err = failed
+	}
+	if err != nil {
+		return fmt.Errorf("writing %v: %w", output, err)
+	}
+	return nil
+}
+
+// readSpill reads from this disk the pieces that it has, and the others from their workers.
+func (h *holding) readSpill(ctx context.Context, stage int, parts []exec.Part, bounce []byte) (moved int64, err error) {
+	remote := map[string][]exec.Part{}
+	for _, part := range parts {
+		holder, err := h.holder(ctx, stage, part.Piece)
+		if err == nil && holder == h.w.Tensors.Self {
+			err = h.readPiece(stage, part, bounce)
+		} else if err == nil {
+			remote[holder], moved = append(remote[holder], part), moved+part.To.Len()*part.To.Size
+		}
+		if err != nil {
+			return moved, err
+		}
+	}
+	for holder, parts := range remote {
+		if err := h.w.Tensors.Peers.Read(ctx, holder, peer.Set{Job: h.id, Stage: stage}, parts, bounce); err != nil {
+			return moved, fmt.Errorf("reading a spill: %w", err)
+		}
+	}
+	return moved, nil
+}
+
+// holder returns the worker that the scheduler counts as having a piece.
+func (h *holding) holder(ctx context.Context, stage int, piece int64) (string, error) {
+	if h.w.Alone {
+		return h.w.Tensors.Self, nil
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.places[stage].Of(piece) == "" {
+		ctx, cancel := context.WithTimeout(ctx, wire.Life)
+		defer cancel()
+		answer, err := wire.Ask[wire.Whereabouts](ctx, h.w.Bus, wire.SubjectLocate, wire.TaskID{Job: h.id, Stage: stage})
+		if h.places[stage] = answer.Holders; err != nil || answer.Holders.Of(piece) == "" {
+			return "", &wire.Failure{Message: fmt.Sprintf("no worker is known to have piece %d of stage %d", piece, stage), Unreachable: true}
+		}
+	}
+	return h.places[stage].Of(piece), nil
+}
+
+func (h *holding) readPiece(stage int, part exec.Part, bounce []byte) error {
+	err := h.scratch.Read(stage, part.Piece, func(r *paged.Reader) error { return strided.Read(r, part.To, part.From, bounce) })
+	if err == nil {
+		return nil
+	}
+	return &wire.Failure{
+		Message: fmt.Sprintf("reading piece %d of the spill of stage %d: %v", part.Piece, stage+1, err),
+		Lost:    &wire.TaskID{Job: h.id, Stage: stage, Number: part.Piece},
+	}
+}

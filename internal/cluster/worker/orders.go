@@ -1,0 +1,198 @@
+package worker
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"outcore/internal/base/fault"
+	"outcore/internal/base/host"
+	"outcore/internal/cluster/job"
+	"outcore/internal/cluster/kv"
+	"outcore/internal/cluster/wire"
+	"outcore/internal/format"
+	"outcore/store"
+)
+
+func (w *Worker) obey(o wire.Order) (answer wire.Answer, err error) {
+	if o.Job == "" {
+		if !store.IsVersion(o.Version) {
+			return answer, errors.New("malformed order")
+		} else if o.Verb == wire.Seal {
+			return answer, w.Tensors.Local.Seal(o.Version)
+		}
+		return answer, w.dropIfUndescribed(o.Version)
+	}
+	// The record, not the order, says what is true of a job, so a scheduler that has been replaced can do no harm.
+	r, _, err := w.Books.Get(w.ctx, o.Job)
+	if err != nil {
+		return answer, &wire.Failure{Message: err.Error(), Unreachable: true}
+	}
+	w.mu.Lock()
+	h := w.jobs[o.Job]
+	w.mu.Unlock()
+	switch {
+	case o.Verb == wire.Usage:
+		answer.Bytes = Usage(&r, w.scratchOf(&r), w.Tensors.Local)
+	case o.Verb == wire.Release && (r.State.Ended() || r.State == job.Computed):
+		err = w.release(&r)
+	case o.Verb == wire.Pause && r.State == job.Interrupted:
+		w.close(o.Job)
+	case o.Epoch != r.Epoch:
+		err = errStale
+	case o.Verb == wire.Prepare && r.State == job.Running:
+		return w.prepare(&r)
+	case o.Verb == wire.Publish && r.State == job.Committing:
+		for _, draft := range r.Drafts() {
+			if err = errors.Join(err, w.allowed(&draft.Address)); err == nil {
+				err = draft.Publish(w.ctx)
+			}
+		}
+	case o.Verb == wire.Forget && h != nil:
+		err = h.scratch.Forget(o.Stage)
+	case o.Verb == wire.Seal && h != nil:
+		err = h.seal()
+	default:
+		err = errStale
+	}
+	return answer, err
+}
+
+// Usage returns the disk that a job's spills and unfinished stored outputs take.
+func Usage(r *job.Record, scratch string, blocks *store.Blocks) int64 {
+	bytes := host.Usage(scratch)
+	for _, o := range r.Spec.Outputs {
+		if o.Version != "" {
+			bytes += host.Usage(blocks.Folder(o.Version))
+		}
+	}
+	return bytes
+}
+
+// allowed checks that a worker may open a file.
+func (w *Worker) allowed(a *format.Address) error {
+	if a == nil || w.Alone || a.Under(w.Shares) {
+		return nil
+	}
+	return fault.Refusef("worker %s does not share %s", w.Tensors.Self, a.Path)
+}
+
+func (w *Worker) accepts(r *job.Record) (err error) {
+	switch {
+	case r.Protocol != job.Protocol:
+		return fault.Refusef("job %s is of protocol version %d, and this outcore speaks %d; run it again", r.ID, r.Protocol, job.Protocol)
+	case r.Spec.Device == "gpu" && w.Device.card == nil:
+		return fault.Refusef("the job needs a GPU, and worker %s has none", w.Tensors.Self)
+	case r.Spec.Budget > w.Budget.Task:
+		return fault.Refusef("worker %s has %d bytes for a task, and the job's need %d", w.Tensors.Self, w.Budget.Task, r.Spec.Budget)
+	}
+	for _, input := range r.Spec.Inputs {
+		err = errors.Join(err, w.allowed(input.File))
+	}
+	for _, o := range r.Spec.Outputs {
+		if o.Version == "" {
+			err = errors.Join(err, w.allowed(o.File))
+		}
+	}
+	return errors.Join(err, r.Spec.Validate())
+}
+
+func (w *Worker) prepare(r *job.Record) (answer wire.Answer, err error) {
+	w.opening.Lock()
+	defer w.opening.Unlock()
+	w.mu.Lock()
+	h := w.jobs[r.ID]
+	w.mu.Unlock()
+	if h == nil {
+		if err = w.accepts(r); err == nil {
+			h, err = w.open(r)
+		}
+		if err != nil {
+			return answer, err
+		}
+		w.mu.Lock()
+		w.jobs[r.ID] = h
+		w.mu.Unlock()
+	}
+	return h.prepare(r)
+}
+
+// close stops a job's tasks and closes its files.
+func (w *Worker) close(id string) {
+	w.opening.Lock()
+	defer w.opening.Unlock()
+	w.mu.Lock()
+	h := w.jobs[id]
+	delete(w.jobs, id)
+	w.mu.Unlock()
+	if h != nil {
+		h.close()
+	}
+}
+
+// release deletes what is left of a job that needs no more computing.
+func (w *Worker) release(r *job.Record) error {
+	w.close(r.ID)
+	err := os.RemoveAll(w.scratchOf(r))
+	for _, draft := range r.Drafts() {
+		if w.allowed(&draft.Address) == nil {
+			err = errors.Join(err, draft.Discard(w.ctx))
+		}
+	}
+	for _, o := range r.Spec.Outputs {
+		if store.IsVersion(o.Version) {
+			err = errors.Join(err, w.dropIfUndescribed(o.Version))
+		}
+	}
+	return err
+}
+
+// dropIfUndescribed deletes this worker's blocks of a version, unless its manifest counts on them.
+func (w *Worker) dropIfUndescribed(version string) error {
+	m, err := w.Books.Catalog.Manifest(w.ctx, version)
+	if errors.Is(err, kv.ErrMissing) || err == nil && !w.Alone && !slices.Contains(m.Holders.Workers(), w.Tensors.Self) {
+		return w.Tensors.Local.Drop(version)
+	} else if err != nil {
+		return err
+	}
+	return w.Tensors.Local.Seal(version) // in case a late task opened it again
+}
+
+// reconcileAlways deletes what this worker holds of jobs and versions that ended while it was not listening.
+func (w *Worker) reconcileAlways() {
+	for {
+		if err := w.reconcile(); err != nil && w.ctx.Err() == nil {
+			w.Log.Warn("cleaning up failed", "error", err)
+		}
+		if !wire.Sleep(w.ctx, 30*time.Second) {
+			return
+		}
+	}
+}
+
+func (w *Worker) reconcile() error {
+	ids, err := host.List(w.Scratch)
+	for _, id := range ids {
+		switch r, _, failed := w.Books.Get(w.ctx, id); {
+		case errors.Is(failed, kv.ErrMissing) && job.IsID(id):
+			w.close(id)
+			err = errors.Join(err, os.RemoveAll(filepath.Join(w.Scratch, id)))
+		case failed == nil && (r.State.Ended() || r.State == job.Computed):
+			err = errors.Join(err, w.release(&r))
+		}
+	}
+	versions, failed := w.Tensors.Local.Versions()
+	known, unknown := w.Books.Catalog.Known(w.ctx)
+	if failed = errors.Join(failed, unknown); failed != nil {
+		return fmt.Errorf("listing versions: %w", failed)
+	}
+	for _, version := range versions {
+		if !known[version] && store.IsVersion(version) {
+			err = errors.Join(err, w.dropIfUndescribed(version))
+		}
+	}
+	return err
+}

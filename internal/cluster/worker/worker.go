@@ -1,0 +1,250 @@
+// Package worker takes tasks from NATS and runs them, keeps their results on its own disk, and serves those to other
+// workers. A command that runs on its own has one inside it.
+package worker
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"log/slog"
+	"maps"
+	"os"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"outcore/internal/base/host"
+	"outcore/internal/cluster/execute"
+	"outcore/internal/cluster/fetch"
+	"outcore/internal/cluster/job"
+	"outcore/internal/cluster/kv"
+	"outcore/internal/cluster/wire"
+	"outcore/internal/exec/budget"
+	"outcore/store"
+)
+
+// Config is what a worker is made of.
+type Config struct {
+	Bus     *wire.Bus
+	Books   *job.Books
+	Tensors *fetch.Tensors // Self is the worker's ID
+	Budget  budget.Budget
+	Device  Device
+	Scratch string // the folder that has a folder for each job
+	URL     string // at which its Holder methods are served
+	// Shares are the folders under which it opens paths. Alone, it opens any, and does not clean up after other jobs.
+	Shares []string
+	Alone  bool
+	Log    *slog.Logger
+}
+
+// Worker is a running worker.
+type Worker struct {
+	Config
+	// Scheduling says that this process holds the scheduler's lease.
+	Scheduling atomic.Bool
+
+	instance   string
+	slots      execute.Slots
+	ctx        context.Context
+	stop       func()
+	draining   atomic.Bool
+	lastBeat   atomic.Int64
+	lastServed atomic.Pointer[store.Manifest]
+	opening    sync.Mutex // keeps two orders from opening one job twice
+
+	mu      sync.Mutex
+	jobs    map[string]*holding
+	running map[wire.TaskID]jetstream.Msg
+	stats   Stats
+}
+
+// Stats counts what a worker has done.
+type Stats struct {
+	job.Traffic
+	Done, Failed  int64
+	Running, Jobs int
+}
+
+// Start starts a worker, and returns once it has announced itself.
+func Start(config Config) (*Worker, error) {
+	slots, err := execute.NewSlots(config.Budget.Slots, config.Budget.Task)
+	if err != nil {
+		return nil, err
+	}
+	closeDevice, err := config.Device.equip(slots)
+	if err != nil {
+		slots.Close()
+		return nil, err
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	w := &Worker{
+		Config: config, instance: job.NewID(), slots: slots, ctx: ctx,
+		jobs: map[string]*holding{}, running: map[wire.TaskID]jetstream.Msg{},
+	}
+	orders, err := wire.Serve(w.Bus, wire.SubjectOrders(w.Tensors.Self), w.obey)
+	var consumer jetstream.Consumer
+	if err == nil {
+		consumer, err = w.consumer()
+	}
+	if err = errors.Join(err, w.beat(false)); err != nil {
+		cancel()
+		return nil, err
+	}
+	var loops sync.WaitGroup
+	for range config.Budget.Slots {
+		loops.Go(func() { w.pull(consumer) })
+	}
+	loops.Go(w.beatAlways)
+	if !w.Alone {
+		loops.Go(w.reconcileAlways)
+	}
+	w.stop = func() {
+		_ = orders.Unsubscribe()
+		cancel()
+		loops.Wait()
+		closeDevice()
+	}
+	return w, nil
+}
+
+// Drain takes no more tasks, and waits until no job needs what this worker holds, or the context ends.
+func (w *Worker) Drain(ctx context.Context) {
+	w.draining.Store(true)
+	_ = w.beat(false)
+	for w.Stats().Jobs > 0 && wire.Sleep(ctx, 50*time.Millisecond) {
+		if others, err := w.Bus.Alive(ctx); err == nil && w.Stats().Running == 0 &&
+			!slices.ContainsFunc(others, func(other wire.Worker) bool { return !other.Draining }) {
+			return // nobody is left to finish the jobs
+		}
+	}
+}
+
+// Stop stops the tasks and leaves the cluster. What the worker holds stays on its disk.
+func (w *Worker) Stop() error {
+	w.stop()
+	for _, id := range w.held() {
+		w.close(id)
+	}
+	w.slots.Close()
+	_ = w.beat(true) // or else it is missed a little later
+	return w.Tensors.Local.Close()
+}
+
+func (w *Worker) held() []string {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return slices.Collect(maps.Keys(w.jobs))
+}
+
+// Stats returns the counts so far.
+func (w *Worker) Stats() Stats {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.stats.Running, w.stats.Jobs = len(w.running), len(w.jobs)
+	return w.stats
+}
+
+// Healthy reports whether the cluster has heard from this worker lately.
+func (w *Worker) Healthy() bool { return time.Since(time.Unix(0, w.lastBeat.Load())) < wire.Life }
+
+func (w *Worker) beat(gone bool) error {
+	name, _ := os.Hostname()
+	disk, _ := host.DiskOf(w.Scratch)
+	beat := wire.Worker{
+		ID: w.Tensors.Self, Instance: w.instance, Protocol: job.Protocol, Host: name, URL: w.URL,
+		Memory: w.Budget.Memory, Slots: w.Budget.Slots, Budget: int64(w.Budget.Task), Device: w.Device.Kind(), Always: w.Device.Always,
+		Shares: w.Shares, Durable: w.Tensors.Durable != nil, FreeDisk: disk.Free,
+		Scheduler: w.Scheduling.Load(), Draining: w.draining.Load(), Gone: gone,
+	}
+	w.mu.Lock()
+	for id, message := range w.running {
+		beat.Running = append(beat.Running, id)
+		_ = message.InProgress()
+	}
+	w.mu.Unlock()
+	ctx, cancel := context.WithTimeout(context.Background(), 2*wire.Beat)
+	defer cancel()
+	_, err := w.Bus.Workers.Put(ctx, beat.ID, beat, kv.Any)
+	if err == nil {
+		w.lastBeat.Store(time.Now().UnixNano())
+	}
+	return err
+}
+
+func (w *Worker) beatAlways() {
+	for wire.Sleep(w.ctx, wire.Beat) {
+		if err := w.beat(false); err != nil {
+			w.Log.Warn("heartbeat failed", "error", err)
+			ctx, cancel := context.WithTimeout(w.ctx, 2*wire.Beat)
+			_ = w.Bus.Restore(ctx) // the next heartbeat shows whether it helped
+			cancel()
+		}
+	}
+}
+
+func (w *Worker) consumer() (jetstream.Consumer, error) {
+	ctx, cancel := context.WithTimeout(w.ctx, wire.Life)
+	defer cancel()
+	return w.Bus.JS.CreateOrUpdateConsumer(ctx, wire.StreamTasks, jetstream.ConsumerConfig{
+		Durable: w.instance, FilterSubject: wire.SubjectTasks(w.instance), AckWait: wire.Life, InactiveThreshold: 5 * time.Minute,
+	})
+}
+
+// pull takes one task at a time, so the worker never holds more than it has slots for.
+func (w *Worker) pull(consumer jetstream.Consumer) {
+	for w.ctx.Err() == nil {
+		ctx, cancel := context.WithTimeout(w.ctx, 2*wire.Beat)
+		message, err := consumer.Next(jetstream.FetchContext(ctx))
+		cancel()
+		if err == nil {
+			w.handle(message)
+			continue
+		}
+		// A consumer that NATS has lost looks much like one with nothing to deliver.
+		if _, err := w.consumer(); err != nil {
+			wire.Sleep(w.ctx, wire.Beat/4)
+		}
+	}
+}
+
+func (w *Worker) handle(message jetstream.Msg) {
+	defer message.Ack() //nolint:errcheck // a task that comes again is answered again
+	var task wire.Task
+	if err := json.Unmarshal(message.Data(), &task); err != nil {
+		w.Log.Warn("malformed task", "error", err)
+		return
+	}
+	w.mu.Lock()
+	held, duplicate := w.jobs[task.Job], w.running[task.TaskID] != nil
+	if !duplicate {
+		w.running[task.TaskID] = message
+	}
+	w.mu.Unlock()
+	if duplicate {
+		return
+	}
+	result := wire.Result{TaskID: task.TaskID, Worker: w.Tensors.Self, Instance: w.instance}
+	err := errStale
+	if held != nil {
+		err = held.run(task, &result)
+	}
+	if err != nil {
+		result.Failure = wire.FailureOf(err)
+	}
+	w.mu.Lock()
+	delete(w.running, task.TaskID)
+	if w.stats.Add(result.Traffic); err == nil {
+		w.stats.Done++
+	} else if !errors.Is(err, errStale) {
+		w.stats.Failed++
+		w.Log.Warn("task failed", "job", task.Job, "stage", task.Stage, "task", task.Number, "error", err)
+	}
+	w.mu.Unlock()
+	if !errors.Is(err, errStale) {
+		_, _ = w.Bus.JS.PublishAsync(wire.SubjectResults, wire.Encode(result)) // the scheduler notices one that is lost
+	}
+}

@@ -1,0 +1,211 @@
+package exec
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"outcore/chunk"
+	"outcore/internal/exec/strided"
+)
+
+// Budget is the bytes that one task may hold. It is split three ways.
+type Budget int64
+
+// Tile returns the most that a task's result may take.
+func (b Budget) Tile() int64 { return int64(b) * 35 / 100 &^ 63 }
+
+// Work returns the size of the workspace of a task's one heavy node.
+func (b Budget) Work() int64 { return int64(b) * 45 / 100 &^ 63 }
+
+// Light returns the bytes that the buffered nodes on a path share.
+func (b Budget) Light() int64 { return int64(b) * 20 / 100 &^ 63 }
+
+// Block returns the usual size of a stored block.
+func (b Budget) Block() int64 { return min(4<<20, int64(b)/12) }
+
+const (
+	// runBytes is the shortest contiguous read or write that costs little more than its bytes.
+	runBytes = 8 << 10
+	// writeBytes is the shortest write that fills the page cache at full speed. A tile with shorter rows is made larger.
+	writeBytes = 64 << 10
+	// tileBytes is the usual size of a task's result, and touchBytes the most that it should read to make it.
+	tileBytes  = 16 << 20
+	touchBytes = 96 << 20
+	// A node beyond these is spilled, so that a long program neither starves its buffers nor takes exponential time.
+	maxDepth = 32
+	maxPaths = 512
+)
+
+// LargeChunkError says that a job's chunks do not fit its tasks, and would fit larger ones.
+type LargeChunkError struct{ error }
+
+// ErrUnknown says that the plan cannot go on until a value has been computed.
+var ErrUnknown = errors.New("a shape depends on the data")
+
+// Builder makes nodes for one plan.
+type Builder struct {
+	Budget
+	facts    []int64
+	probes   []*Node
+	memo     map[any]*Node
+	warnings []string
+}
+
+// NewBuilder returns a builder for tasks of a budget. Facts are the answers so far to its calls of Fact, in order.
+func NewBuilder(budget Budget, facts []int64) *Builder {
+	return &Builder{Budget: budget, facts: facts, memo: map[any]*Node{}}
+}
+
+// Add completes a node. A node without elements becomes a constant, so no Op meets an empty tensor as its own.
+func (b *Builder) Add(n Node) *Node {
+	x := complete(n)
+	if x.depth > min(maxDepth, int(b.Light()>>10)) || x.paths > maxPaths {
+		return b.Spill(x)
+	}
+	return x
+}
+
+func complete(n Node) *Node {
+	if n.Shape.Size() == 0 {
+		n = Node{DType: n.DType, Shape: n.Shape, Op: constant{}}
+	}
+	grain := strided.Ones(n.Rank())
+	for axis, length := range n.Grain {
+		grain[axis] = max(min(length, n.Shape[axis]), 1)
+	}
+	n.Grain, n.depth, n.paths = grain, 0, 0
+	for _, input := range n.Inputs {
+		n.Heavy = n.Heavy || input.Heavy
+		n.depth = max(n.depth, input.depth)
+		n.paths += input.paths
+	}
+	if n.paths = max(n.paths, 1); n.Buffered {
+		n.depth++
+	}
+	return &n
+}
+
+// Once returns the node that build made for an equal key, and calls it if there is none.
+func (b *Builder) Once(key any, build func() *Node) *Node {
+	if b.memo[key] == nil {
+		n := build()
+		b.memo[key] = n
+	}
+	return b.memo[key]
+}
+
+// Warn adds a remark for the user to the plan.
+func (b *Builder) Warn(format string, args ...any) {
+	b.warnings = append(b.warnings, fmt.Sprintf(format, args...))
+}
+
+// Fact returns the value of a one-element int64 node, or ErrUnknown if the job has not computed it yet. The plan then
+// ends with a stage that does, and is built again with the answer.
+func (b *Builder) Fact(n *Node) (int64, error) {
+	if b.probes = append(b.probes, n); len(b.probes) > len(b.facts) {
+		return 0, ErrUnknown
+	}
+	return b.facts[len(b.probes)-1], nil
+}
+
+// Run returns the smallest box that is efficient to read or write in a dense array.
+func (b *Builder) Run(shape chunk.Shape, order []int, d chunk.DType) chunk.Shape {
+	return strided.Run(shape, order, max(min(runBytes, int64(b.Budget)/256)/d.Size(), 1))
+}
+
+// Cheap returns x, spilled if it is heavy: a node that may be read many times, in any boxes, under a heavy one.
+func (b *Builder) Cheap(x *Node) *Node {
+	if !x.Heavy {
+		return x
+	}
+	if view, ok := x.Op.(Rebaser); ok && x.Shape.Size() > x.Inputs[0].Shape.Size()/2 { // other views of it then share the spill
+		return view.Over(b, x, b.Cheap(x.Inputs[0]))
+	}
+	return b.Spill(x)
+}
+
+// Bufferable returns x, spilled if it is heavy and its grain is too large for a node that buffers it.
+func (b *Builder) Bufferable(x *Node) *Node {
+	if x.Grain.Size()*x.Size() > b.Light()/4 {
+		return b.Cheap(x)
+	}
+	return x
+}
+
+// Spill returns a node with the elements of x that an earlier stage has written.
+func (b *Builder) Spill(x *Node) *Node {
+	if _, spilled := x.Op.(*spill); spilled {
+		return x
+	}
+	return b.Once(x, func() *Node { return b.spill(x, b.tile(x, x.Grain, nil, tileBytes), nil) })
+}
+
+// Align returns a node with the elements of x that is efficient to read in boxes that cover want and have at most
+// limit elements. If x is not, it is shuffled: read in its own grain, and spilled with the wanted axes innermost.
+func (b *Builder) Align(x *Node, want chunk.Shape, limit int64) *Node {
+	slack := int64(2) // halving a run costs less than another pass
+	if x.Heavy {
+		slack = 1
+	}
+	both := strided.Cover(x.Grain, want).Size()
+	if both/slack <= limit || both == want.Size() || both == x.Grain.Size() && !x.Heavy {
+		return x
+	}
+	order := make([]int, x.Rank())
+	for axis := range order {
+		order[axis] = axis
+	}
+	wanted := func(axis int) float64 { return float64(want[axis]) / float64(x.Grain[axis]) }
+	slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(wanted(i), wanted(j)) })
+	type shuffle struct {
+		x     *Node
+		order string
+	}
+	return b.Once(shuffle{x, fmt.Sprint(order)}, func() *Node {
+		return b.spill(x, b.tile(x, x.Grain, order, 2*tileBytes), order)
+	})
+}
+
+// tile returns a multiple of grain of about target bytes, grown along the axes from the last of order, and smaller
+// where each element is much work.
+func (b *Builder) tile(x *Node, grain chunk.Shape, order []int, target int64) chunk.Shape {
+	shape, cell := slices.Clone(x.Shape), slices.Clone(grain)
+	if x.Heavy { // more grains, so that less is repeated at the edges
+		target = max(target, min(4*grain.Size()*x.Size(), 4*tileBytes))
+	}
+	for i, axis := range order {
+		shape[i], cell[i] = x.Shape[axis], grain[axis]
+	}
+	for limit := target / x.Size(); ; limit /= 2 {
+		fitted := strided.Fit(shape, cell, min(max(limit, grain.Size()), b.Tile()/x.Size()))
+		tile := slices.Clone(fitted)
+		for i, axis := range order {
+			tile[axis] = fitted[i]
+		}
+		if x.Shape.Size() == 0 || limit <= grain.Size() {
+			return tile
+		}
+		if read, made := touched(x, chunk.Whole(tile)); read+made <= touchBytes {
+			return tile
+		}
+	}
+}
+
+// touched estimates the bytes that producing a region reads from disk, and those that it generates.
+func touched(x *Node, r chunk.Region) (read, made float64) {
+	x.weigh(r, true, 1, func(leaf *Node, r chunk.Region, share float64) {
+		bytes := share * float64(r.Shape().Size()) * float64(leaf.Size())
+		switch leaf.Op.(type) {
+		case *input, unpack, *spill:
+			if last := len(r) - 1; last >= 0 && r[last].Count > 1 {
+				bytes *= float64(min(r[last].Step, strided.Gap/leaf.Size()))
+			}
+			read += bytes
+		default:
+			made += bytes
+		}
+	})
+	return read, made
+}

@@ -1,0 +1,281 @@
+// Package elementwise holds the functions that work element by element. A chain of them becomes one node, which reads
+// each input once and computes all its steps on a strip of elements that stays in cache.
+package elementwise
+
+import (
+	"fmt"
+	"slices"
+
+	"outcore/chunk"
+	"outcore/internal/exec"
+	"outcore/internal/exec/convert"
+	"outcore/internal/exec/strided"
+)
+
+const (
+	// A chain beyond these is cut, and reads its earlier part as an input.
+	maxSteps  = 64
+	maxInputs = 12
+	// stripElements is how many elements go through all steps at a time.
+	stripElements = 4096
+	// haloShare is how many times as thick as its halo a piece of a stencil is made.
+	haloShare = 32
+)
+
+// term is an input, or a kernel applied to other terms. A term that is used twice is computed once.
+type term struct {
+	input  *exec.Node
+	kernel Kernel
+	args   []*term
+}
+
+// step computes one register from others. The first registers hold the inputs.
+type step struct {
+	kernel Kernel
+	args   []int
+	result int
+}
+
+type fused struct {
+	root    *term
+	steps   []step
+	sizes   []int64 // of the elements in each register
+	sharing exec.Sharing
+}
+
+// Broadcast returns the shape that some shapes broadcast to, if they do.
+func Broadcast(shapes ...chunk.Shape) (chunk.Shape, bool) {
+	var result chunk.Shape
+	for _, shape := range shapes {
+		if len(shape) > len(result) {
+			result = slices.Concat(strided.Ones(len(shape)-len(result)), result)
+		}
+		for i, n := range shape {
+			if have := &result[len(result)-len(shape)+i]; *have == 1 {
+				*have = n
+			} else if n != 1 && n != *have {
+				return nil, false
+			}
+		}
+	}
+	return result, true
+}
+
+// Map applies a kernel to tensors whose shapes broadcast. Its name tells it from other kernels of the same types.
+func Map(b *exec.Builder, name string, k Kernel, args ...*exec.Node) *exec.Node {
+	type key struct {
+		name   string
+		result chunk.DType
+		args   [3]*exec.Node
+	}
+	id := key{name: name, result: k.Result}
+	copy(id.args[:], args)
+	return b.Once(id, func() *exec.Node {
+		var shapes []chunk.Shape
+		for _, x := range args {
+			shapes = append(shapes, x.Shape)
+		}
+		shape, _ := Broadcast(shapes...)
+		f, inputs := compile(apply(k, args, shape))
+		if len(f.steps) > maxSteps || len(inputs) > maxInputs {
+			f, inputs = compile(apply(k, args, nil))
+		}
+		return f.node(b, name, shape, inputs)
+	})
+}
+
+// Cast returns x as another type.
+func Cast(b *exec.Builder, x *exec.Node, to chunk.DType) *exec.Node {
+	if x.DType == to {
+		return x
+	}
+	cast := convert.Cast(to, x.DType)
+	return Map(b, "astype", Kernel{to, 1, func(dst []byte, args [][]byte) { cast(dst, args[0]) }}, x)
+}
+
+// Reinterpret returns the bits of x as another type of the same size.
+func Reinterpret(b *exec.Builder, x *exec.Node, to chunk.DType) *exec.Node {
+	return Map(b, "view", Kernel{to, 1, func(dst []byte, args [][]byte) { copy(dst, args[0]) }}, x)
+}
+
+// apply returns the term of a kernel, which takes in those of the arguments that are chains of the given shape.
+func apply(k Kernel, args []*exec.Node, shape chunk.Shape) *term {
+	t := &term{kernel: k}
+	for _, x := range args {
+		if f, ok := x.Op.(*fused); ok && shape != nil && slices.Equal(x.Shape, shape) {
+			t.args = append(t.args, f.root)
+		} else {
+			t.args = append(t.args, &term{input: x})
+		}
+	}
+	return t
+}
+
+// compile orders the steps of a term, and gives each a register that no later step still needs.
+func compile(root *term) (f *fused, inputs []*exec.Node) {
+	f = &fused{root: root}
+	var order []*term
+	register, uses := map[*term]int{}, map[*term]int{}
+	var visit func(t *term)
+	visit = func(t *term) {
+		switch uses[t]++; {
+		case uses[t] > 1:
+		case t.input == nil:
+			for _, arg := range t.args {
+				visit(arg)
+			}
+			order = append(order, t)
+		default:
+			if !slices.Contains(inputs, t.input) {
+				inputs, f.sizes = append(inputs, t.input), append(f.sizes, t.input.Size())
+			}
+			register[t] = slices.Index(inputs, t.input)
+		}
+	}
+	visit(root)
+	var free []int
+	for _, t := range order {
+		s, size := step{kernel: t.kernel, result: len(f.sizes)}, t.kernel.Result.Size()
+		if i := slices.IndexFunc(free, func(r int) bool { return f.sizes[r] == size }); i >= 0 {
+			s.result = free[i]
+			free = slices.Delete(free, i, i+1)
+		} else {
+			f.sizes = append(f.sizes, size)
+		}
+		for _, arg := range t.args {
+			s.args = append(s.args, register[arg])
+			if uses[arg]--; uses[arg] == 0 && arg.input == nil {
+				free = append(free, register[arg])
+			}
+		}
+		register[t], f.steps = s.result, append(f.steps, s)
+	}
+	return f, inputs
+}
+
+// node makes the inputs fit to be read side by side, and returns the chain's node.
+func (f *fused) node(b *exec.Builder, name string, shape chunk.Shape, inputs []*exec.Node) *exec.Node {
+	n := exec.Node{Name: name, DType: f.root.kernel.Result, Shape: shape, Inputs: inputs, Grain: strided.Ones(len(shape)), Buffered: true, Fuses: true, Op: f}
+	heavy := len(slices.DeleteFunc(slices.Clone(inputs), func(x *exec.Node) bool { return !x.Heavy }))
+	for i, x := range inputs {
+		if heavy > 1 || x.Shape.Size() != shape.Size() {
+			x = b.Cheap(x)
+		}
+		own := n.Grain[len(shape)-x.Rank():]
+		if x = b.Bufferable(x); x.Shape.Size() == shape.Size() {
+			x = b.Align(x, own, b.Light()/2/x.Size())
+		}
+		inputs[i] = x
+		copy(own, strided.Cover(own, x.Grain))
+	}
+	f.sharing = exec.NewSharing(inputs)
+	for axis, halo := range f.sharing.Halo(&n) {
+		n.Grain[axis] = max(n.Grain[axis], haloShare*halo)
+	}
+	return b.Add(n)
+}
+
+// broadcastRegion returns the region of an input that a region of the result reads.
+func broadcastRegion(x *exec.Node, r chunk.Region) chunk.Region {
+	r = slices.Clone(r[len(r)-x.Rank():])
+	for axis, n := range x.Shape {
+		if n == 1 {
+			r[axis] = chunk.Range(0, 1)
+		}
+	}
+	return r
+}
+
+func (f *fused) Needs(n *exec.Node, r chunk.Region, need exec.Need) {
+	for _, x := range n.Inputs {
+		need(x, broadcastRegion(x, r))
+	}
+}
+
+func (f *fused) Guess(n *exec.Node, r chunk.Region, need exec.Need) { f.sharing.Guess(n, r, need) }
+
+func (f *fused) Read(t *exec.Task, n *exec.Node, r chunk.Region, dst strided.Array) (err error) {
+	defer func() {
+		switch cause := recover().(type) {
+		case nil:
+		case domainError:
+			err = cause
+		default:
+			panic(cause)
+		}
+	}()
+	bytes := f.sharing.Bytes
+	for _, x := range n.Inputs {
+		bytes += x.Size()
+	}
+	for r, dst := range t.Pieces(n, r, dst, bytes) {
+		if err := f.readPiece(t, n, r, dst); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *fused) readPiece(t *exec.Task, n *exec.Node, r chunk.Region, dst strided.Array) error {
+	forget, err := t.Preload(f.sharing, n, r)
+	defer forget()
+	inputs := make([]strided.Array, len(n.Inputs))
+	for i := 0; i < len(inputs) && err == nil; i++ {
+		inputs[i], err = t.View(n.Inputs[i], broadcastRegion(n.Inputs[i], r))
+		inputs[i] = inputs[i].Broadcast(r.Shape())
+	}
+	if err == nil {
+		f.compute(t.Registers(f.sizes, min(stripElements, dst.Len())), inputs, dst)
+	}
+	return err
+}
+
+func (f *fused) compute(registers [][]byte, inputs []strided.Array, dst strided.Array) {
+	shape, values, args := dst.Shape(), make([][]byte, len(registers)), make([][]byte, 3)
+	uniform := make([]bool, len(inputs))
+	for i, input := range inputs {
+		if low, high := input.Extent(); high-low == input.Size {
+			uniform[i] = true
+			strided.Fill(strided.Dense(registers[i], input.Size, chunk.Shape{int64(len(registers[i])) / input.Size}), input.Data[low:high])
+		}
+	}
+	for strip := range strided.Cells(shape, strided.Fit(shape, nil, stripElements)) {
+		places := dst.Box(strip)
+		count := places.Len()
+		for i, register := range registers {
+			if values[i] = register[:count*f.sizes[i]]; i >= len(inputs) || uniform[i] {
+				continue
+			}
+			src := inputs[i].Box(strip)
+			if elements, dense := src.Bytes(); dense {
+				values[i] = elements
+			} else {
+				strided.Copy(strided.Dense(values[i], src.Size, strip.Shape()), src)
+			}
+		}
+		results, dense := places.Bytes()
+		for i, s := range f.steps {
+			for j, arg := range s.args {
+				args[j] = values[arg]
+			}
+			if i == len(f.steps)-1 && dense {
+				values[s.result] = results
+			}
+			s.kernel.run(values[s.result], args)
+		}
+		if !dense {
+			strided.Copy(places, strided.Dense(values[f.steps[len(f.steps)-1].result], dst.Size, strip.Shape()))
+		}
+	}
+}
+
+// Bound returns int64 indices into some length with the negative ones counted from the end. One that is out of bounds
+// fails the task that meets it.
+func Bound(b *exec.Builder, indices *exec.Node, length int64) *exec.Node {
+	return Map(b, fmt.Sprint("index below ", length), Each(func(i int64) int64 {
+		if i < -length || i >= length {
+			panic(domainError{fmt.Errorf("index %d is out of bounds for a length of %d", i, length)})
+		}
+		return choose(i < 0, i+length, i)
+	}), indices)
+}

@@ -1,0 +1,205 @@
+package sorting
+
+import (
+	"sort"
+
+	"outcore/chunk"
+	"outcore/internal/exec"
+	"outcore/internal/exec/kernel"
+	"outcore/internal/exec/strided"
+)
+
+// buckets is the sorted lane of an external sort. Its inputs are the runs, the offsets, the ranks and the splitters.
+type buckets struct {
+	split
+	sorting sorting
+}
+
+func (buckets) Needs(n *exec.Node, r chunk.Region, need exec.Need) {
+	for _, input := range n.Inputs {
+		need(input, extend(leading(r), chunk.Whole(input.Shape[len(r)-1:])...))
+	}
+}
+
+// Guess names an equal share of every run.
+func (s buckets) Guess(n *exec.Node, r chunk.Region, need exec.Need) {
+	share := strided.CeilDiv(r[len(r)-1].Count, s.runs)
+	need(n.Inputs[0], extend(leading(r), chunk.Range(0, s.runs), chunk.Range(0, share)))
+}
+
+func (s buckets) Read(t *exec.Task, n *exec.Node, r chunk.Region, dst strided.Array) error {
+	defer t.Work.Release(t.Work.Mark())
+	width := n.Inputs[0].Size()
+	room := bucketRoom(t.Work.Free(), width)
+	b := bucket{buckets: s, t: t, n: n, wanted: r[len(r)-1], words: t.Work.Words(room, width), scratch: t.Work.Words(room, width)}
+	return eachLane(r, 1, dst, func(lane chunk.Region, dst strided.Array) error {
+		b.lane, b.dst = lane, dst
+		return b.readLane()
+	})
+}
+
+// bucket is the state of a read of some ranks of one lane, at one of its buckets.
+type bucket struct {
+	buckets
+	t              *exec.Task
+	n              *exec.Node
+	lane           chunk.Region
+	number         int64
+	wanted         chunk.Span
+	dst            strided.Array
+	words, scratch kernel.Words
+}
+
+func (b *bucket) readLane() error {
+	table, err := readWords(b.t, b.n.Inputs[2], extend(b.lane, chunk.Range(0, b.split.buckets+1)))
+	if err != nil {
+		return err
+	}
+	splitters, err := readSplitters(b.t, b.n.Inputs[3], b.lane)
+	if err != nil {
+		return err
+	}
+	ranks := strided.As[int64](table.Data)
+	for i := int64(0); i < b.wanted.Count && err == nil; i = b.wanted.Below(ranks[b.number+1]) {
+		b.number = int64(sort.Search(len(ranks), func(j int) bool { return ranks[j] > b.wanted.At(i) }) - 1)
+		rank, count := ranks[b.number], ranks[b.number+1]-ranks[b.number]
+		if word, alone := b.onlyWord(splitters); alone {
+			b.fill(word, rank, count)
+		} else {
+			err = b.narrow(interval{}, rank, count, count)
+		}
+	}
+	return err
+}
+
+// onlyWord returns the one word that the bucket's splitters allow, if they allow no other.
+func (b *bucket) onlyWord(splitters kernel.Words) (kernel.Pair, bool) {
+	if b.number == 0 {
+		return kernel.Pair{}, false
+	}
+	word := splitters.At(b.number - 1)
+	next, exists := splitters.Next(word)
+	return word, !exists || b.number < splitters.Len() && next == splitters.At(b.number)
+}
+
+// among returns the wanted ranks among count ranks from rank on, counted from there, and their places in dst.
+func (b *bucket) among(rank, count int64) (chunk.Span, strided.Array) {
+	from, to := b.wanted.Below(rank), b.wanted.Below(rank+count)
+	span := b.wanted.Sub(from, to-from)
+	span.Start -= rank
+	return span, b.dst.Range(0, from, to-from)
+}
+
+// fill writes the result of one word for count ranks.
+func (b *bucket) fill(word kernel.Pair, rank, count int64) {
+	_, dst := b.among(rank, count)
+	b.words.Set(0, word)
+	b.sorting.finish(b.scratch.Data, b.words.Slice(0, 1))
+	strided.Fill(dst, b.scratch.Data[:dst.Size])
+}
+
+// emit sorts words, whose ranks start at rank, and writes the results that are wanted.
+func (b *bucket) emit(words kernel.Words, rank int64) error {
+	span, dst := b.among(rank, words.Len())
+	if err := sortWords(b.t, b, words, b.scratch, words.Len(), span.Start, span.Last()+1); err != nil {
+		return err
+	}
+	words = words.Slice(span.Start, span.Last()+1)
+	if results, dense := dst.Bytes(); dense && span.Step == 1 {
+		b.sorting.finish(results, words)
+		return nil
+	}
+	b.sorting.finish(b.scratch.Data, words)
+	strided.Copy(dst, strided.Dense(b.scratch.Data, dst.Size, chunk.Shape{words.Len()}).Slice(0, 0, span.Step, span.Count))
+	return nil
+}
+
+// stream reads the bucket's fragments into buf, and calls full each time that is full, and at the end.
+func (b *bucket) stream(buf kernel.Words, full func(kernel.Words) error) error {
+	batch, held := b.t.Batch(b.n.Inputs[0]), int64(0)
+	flush := func() error {
+		err := batch.Flush()
+		if err == nil && held > 0 {
+			err = full(buf.Slice(0, held))
+		}
+		held = 0
+		return err
+	}
+	for first := int64(0); first < b.runs; first += runBatch {
+		runs := min(runBatch, b.runs-first)
+		offsets, err := readWords(b.t, b.n.Inputs[1], extend(b.lane, chunk.Range(b.number, 2), chunk.Range(first, runs)))
+		for i := int64(0); i < runs && err == nil; i++ {
+			for at, end := offsets.At(i).Hi, offsets.At(runs+i).Hi; at < end && err == nil; {
+				count := min(end-at, buf.Len()-held)
+				r := extend(b.lane, chunk.Range(first+i, 1), chunk.Range(at, count))
+				err = batch.Add(r, strided.Dense(buf.Data[held*buf.Width:], buf.Width, r.Shape()))
+				if at, held = at+count, held+count; held == buf.Len() && err == nil {
+					err = flush()
+				}
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return flush()
+}
+
+// interval is the words strictly between two bounds, either of which may be absent.
+type interval struct{ above, below *kernel.Pair }
+
+// scan calls do for each of the bucket's words in an interval.
+func (b *bucket) scan(in interval, do func(kernel.Pair)) error {
+	return b.stream(b.scratch, func(words kernel.Words) error {
+		for i := range words.Len() {
+			if word := words.At(i); (in.above == nil || in.above.Less(word)) && (in.below == nil || word.Less(*in.below)) {
+				do(word)
+			}
+		}
+		return nil
+	})
+}
+
+// narrow writes the results for the count words in an interval of a bucket of total words. If they are too many for
+// the workspace, it splits them at the median of a sample, which takes two more passes over the bucket.
+func (b *bucket) narrow(in interval, rank, count, total int64) error {
+	if span, _ := b.among(rank, count); span.Count == 0 {
+		return nil
+	}
+	step, seen := strided.CeilDiv(count, b.words.Len()), int64(0)
+	if count == total && step == 1 {
+		return b.stream(b.words, func(words kernel.Words) error { return b.emit(words, rank) })
+	}
+	err := b.scan(in, func(word kernel.Pair) {
+		if seen%step == 0 {
+			b.words.Set(seen/step, word)
+		}
+		seen++
+	})
+	if err != nil {
+		return err
+	}
+	kept := b.words.Slice(0, strided.CeilDiv(count, step))
+	if step == 1 {
+		return b.emit(kept, rank)
+	}
+	middle := kept.Len() / 2
+	kernel.Sort(kept, b.scratch, kept.Len(), middle, middle+1)
+	pivot := kept.At(middle)
+	var less, equal int64
+	err = b.scan(in, func(word kernel.Pair) {
+		if word.Less(pivot) {
+			less++
+		} else if word == pivot {
+			equal++
+		}
+	})
+	if err == nil {
+		b.fill(pivot, rank+less, equal)
+		err = b.narrow(interval{in.above, &pivot}, rank, less, total)
+	}
+	if err != nil {
+		return err
+	}
+	return b.narrow(interval{&pivot, in.below}, rank+less+equal, count-less-equal, total)
+}

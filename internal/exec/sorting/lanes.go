@@ -1,0 +1,141 @@
+package sorting
+
+import (
+	"outcore/chunk"
+	"outcore/internal/exec"
+	"outcore/internal/exec/kernel"
+	"outcore/internal/exec/strided"
+)
+
+// lanes sorts whole lanes in the workspace, as far as the ranks that are read need.
+type lanes struct {
+	sorting
+	// lookUp says that the results are the elements at the sorted words' positions.
+	lookUp bool
+}
+
+const (
+	// slack covers the alignment of a workspace's buffers.
+	slack = 8 * exec.Align
+	// batchBytes is how much is worked on at a time where there is a choice, so that it stays in cache.
+	batchBytes = 512 << 10
+	// lineBytes is two cache lines.
+	lineBytes = 128
+)
+
+// most returns the elements that a workspace holds.
+func (l lanes) most(work int64) int64 {
+	bytes := 2 * l.encode.Width()
+	if l.lookUp {
+		bytes += l.encode.DType.Size()
+	}
+	return (work - slack) / bytes
+}
+
+func (l lanes) fit(b *exec.Builder, x *exec.Node) bool {
+	return x.Shape.Size() == 0 || laneLength(x) <= l.limit(b)
+}
+
+// limit returns the elements that one task sorts at once. However much memory there is, a longer lane is better
+// shared between threads.
+func (l lanes) limit(b *exec.Builder) int64 {
+	return min(l.most(min(b.Work(), 128<<20)), b.Tile()/l.result().Size())
+}
+
+func (l lanes) node(b *exec.Builder, x *exec.Node) *exec.Node {
+	length, limit := max(laneLength(x), 1), l.limit(b)
+	x = alongLanes(b, x, length, limit)
+	lead := leading(x.Grain)
+	return b.Add(exec.Node{
+		Name: l.name, DType: l.result(), Shape: x.Shape, Grain: extend(strided.Fit(lead, lead, limit/length), length),
+		Inputs: []*exec.Node{x}, Heavy: true, Op: l,
+	})
+}
+
+func (l lanes) Needs(n *exec.Node, r chunk.Region, need exec.Need) {
+	need(n.Inputs[0], extend(leading(r), chunk.Range(0, laneLength(n))))
+}
+
+func (l lanes) Read(t *exec.Task, n *exec.Node, r chunk.Region, dst strided.Array) error {
+	lead, lane := leading(r), dst.Axes[len(r)-1]
+	// Where a lane's results lie far apart, those of several are gathered first, so as to write whole cache lines.
+	together := lineBytes / dst.Size
+	bytes := together * lane.Len * dst.Size
+	if max(lane.Stride, -lane.Stride) < lineBytes || together*laneLength(n) <= max(l.most(batchBytes), n.Grain.Size()) ||
+		l.most(t.Work.Free()-bytes-exec.Align) < n.Grain.Size() || t.Offload.Device != nil {
+		return l.readBatches(t, n, lead, r[len(lead)], dst)
+	}
+	for group := range strided.Cells(lead.Shape(), strided.Fit(lead.Shape(), leading(n.Grain), together)) {
+		places := dst.Box(group)
+		if err := exec.Produce(&t.Work, places, func(results []byte) error {
+			return l.readBatches(t, n, lead.Sub(group), r[len(lead)], strided.Dense(results, dst.Size, places.Shape()))
+		}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l lanes) readBatches(t *exec.Task, n *exec.Node, lead chunk.Region, ranks chunk.Span, dst strided.Array) error {
+	grain, limit := leading(n.Grain), l.most(t.Work.Free())/laneLength(n)
+	if t.Offload.Device == nil { // a device wants as much as possible in one launch
+		limit = min(limit, max(l.most(batchBytes), n.Grain.Size())/laneLength(n))
+	}
+	for batch := range strided.Cells(lead.Shape(), strided.Fit(lead.Shape(), grain, limit)) {
+		if err := l.readBatch(t, n, lead.Sub(batch), ranks, dst.Box(batch)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l lanes) readBatch(t *exec.Task, n *exec.Node, lead chunk.Region, ranks chunk.Span, dst strided.Array) error {
+	defer t.Work.Release(t.Work.Mark())
+	x, length, count := n.Inputs[0], laneLength(n), lead.Shape().Size()
+	words, scratch := t.Work.Words(count*length, l.encode.Width()), t.Work.Words(count*length, l.encode.Width())
+	elements := scratch.Data
+	if l.lookUp {
+		elements = t.Work.Take(count * length * x.Size())
+	}
+	src, err := t.ReadDense(x, extend(lead, chunk.Range(0, length)), elements)
+	if err != nil {
+		return err
+	}
+	lane := func(i int64) []byte { return src.Data[i*length*x.Size():][:length*x.Size()] }
+	if l.encode.Form == kernel.Keys {
+		l.encode.Encode(words.Data, src.Data, 0)
+	} else {
+		for i := range count {
+			l.encode.Encode(words.Slice(i*length, (i+1)*length).Data, lane(i), 0)
+		}
+	}
+	if err := sortWords(t, l, words, scratch, length, ranks.Start, ranks.Last()+1); err != nil {
+		return err
+	}
+
+	if ranks.Count < length {
+		all := strided.Dense(words.Data, words.Width, chunk.Shape{count, length}).Slice(1, ranks.Start, ranks.Step, ranks.Count)
+		strided.Copy(strided.Dense(scratch.Data, words.Width, all.Shape()), all)
+		words, scratch = scratch.Slice(0, all.Len()), words
+	}
+	results, dense := dst.Bytes()
+	if l.lookUp {
+		positions := strided.As[int64](scratch.Data)
+		l.decode.Positions(positions, words.Data)
+		if !dense {
+			results = words.Data
+		}
+		for i := range count {
+			strided.Take(results[i*ranks.Count*x.Size():], lane(i), x.Size(), positions[i*ranks.Count:][:ranks.Count], 0)
+		}
+	} else {
+		if !dense {
+			results = scratch.Data
+		}
+		l.finish(results, words)
+	}
+	if !dense {
+		strided.Copy(dst, strided.Dense(results, dst.Size, dst.Shape()))
+	}
+	return nil
+}

@@ -1,0 +1,229 @@
+// Package spill keeps what one worker holds of one job in a scratch folder: a file for each piece of a spill, and a
+// journal of the tasks that it has finished.
+//
+// Nothing here is synced. A killed process loses no write, and the journal does not outlive a restart of the machine.
+package spill
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"outcore/internal/base/host"
+	"outcore/internal/base/paged"
+)
+
+// openPieces is how many pieces of a job stay open between reads.
+const openPieces = 512
+
+// Scratch is one job's folder. It is safe for concurrent use.
+type Scratch struct {
+	folder  string
+	mu      sync.Mutex
+	journal *os.File
+	done    map[int]map[int64]bool
+	open    map[pieceKey]*piece
+}
+
+type pieceKey struct {
+	stage int
+	task  int64
+}
+
+type piece struct {
+	file   *os.File
+	reader *paged.Reader
+	users  int // readers, and one more while it is in Scratch.open
+}
+
+// Open opens a job's folder, and takes up what an earlier process left in it.
+func Open(folder string) (*Scratch, error) {
+	s := &Scratch{folder: folder, done: map[int]map[int64]bool{}, open: map[pieceKey]*piece{}}
+	if err := os.MkdirAll(folder, 0o777); err != nil {
+		return nil, err
+	}
+	path, header := filepath.Join(folder, "journal"), "boot "+host.BootID()+"\n"
+	text, _ := os.ReadFile(path)
+	if entries, sameBoot := strings.CutPrefix(string(text), header); sameBoot {
+		s.replay(entries)
+	}
+	var err error
+	if s.journal, err = os.Create(path + ".new"); err != nil {
+		return nil, err
+	}
+	text = []byte(header)
+	for stage, tasks := range s.done {
+		for task := range tasks {
+			text = append(text, entry(stage, task)...)
+		}
+	}
+	_, err = s.journal.Write(text)
+	return s, errors.Join(err, os.Rename(path+".new", path))
+}
+
+// forgotten in the place of a task says that none of the stage's tasks so far counts.
+const forgotten = -1
+
+func entry(stage int, task int64) string {
+	text := fmt.Sprint(stage, task)
+	return fmt.Sprintln(text, paged.Checksum(0, []byte(text)))
+}
+
+// replay reads a journal. It gives up all that came before a damaged line, which may have been one that forgets.
+func (s *Scratch) replay(entries string) {
+	for line := range strings.Lines(entries) {
+		var key pieceKey
+		if _, err := fmt.Sscan(line, &key.stage, &key.task); err == nil && line == entry(key.stage, key.task) {
+			s.note(key)
+		} else if strings.HasSuffix(line, "\n") {
+			clear(s.done)
+		}
+	}
+}
+
+func (s *Scratch) note(key pieceKey) {
+	if key.task == forgotten || s.done[key.stage] == nil {
+		s.done[key.stage] = map[int64]bool{}
+	}
+	if key.task != forgotten {
+		s.done[key.stage][key.task] = true
+	}
+}
+
+// Finish records that a task's result has been written.
+func (s *Scratch) Finish(stage int, task int64) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.note(pieceKey{stage, task})
+	_, err := s.journal.WriteString(entry(stage, task))
+	return err
+}
+
+// Has reports whether a task is finished.
+func (s *Scratch) Has(stage int, task int64) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.done[stage][task]
+}
+
+// Finished returns the finished tasks of a stage, in order.
+func (s *Scratch) Finished(stage int) []int64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Sorted(maps.Keys(s.done[stage]))
+}
+
+func (s *Scratch) path(key pieceKey) string {
+	return filepath.Join(s.folder, strconv.Itoa(key.stage), strconv.FormatInt(key.task, 10))
+}
+
+// Write writes a piece. One that is being read keeps its old contents for those readers.
+func (s *Scratch) Write(stage int, task int64, elements []byte) error {
+	key := pieceKey{stage, task}
+	path := s.path(key)
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
+	file, err := os.Create(path + ".new")
+	if err != nil {
+		return err
+	}
+	if _, err = file.Write(elements); err == nil {
+		_, err = file.Write(paged.AppendTrailer(nil, elements, 0, task))
+	}
+	if err = errors.Join(err, file.Close()); err != nil {
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.evict(key)
+	return os.Rename(path+".new", path)
+}
+
+// Read calls do with a reader of a piece, which checks what it reads.
+func (s *Scratch) Read(stage int, task int64, do func(*paged.Reader) error) error {
+	p, err := s.acquire(pieceKey{stage, task})
+	if err != nil {
+		return err
+	}
+	defer func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		p.release()
+	}()
+	return do(p.reader)
+}
+
+func (s *Scratch) acquire(key pieceKey) (*piece, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.open[key] == nil {
+		file, err := os.Open(s.path(key))
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil, fmt.Errorf("%w: %w", paged.ErrDamaged, err)
+		} else if err != nil {
+			return nil, err
+		}
+		p := &piece{file: file, users: 1}
+		info, err := file.Stat()
+		if err == nil {
+			p.reader, err = paged.Open(file, info.Size(), key.task)
+		}
+		if err != nil {
+			p.release()
+			return nil, err
+		}
+		for other := range s.open { // at random: a sort reads its pieces in a cycle, which defeats any order by age
+			if len(s.open) < openPieces {
+				break
+			}
+			s.evict(other)
+		}
+		s.open[key] = p
+	}
+	s.open[key].users++
+	return s.open[key], nil
+}
+
+func (p *piece) release() {
+	if p.users--; p.users == 0 {
+		_ = p.file.Close()
+	}
+}
+
+func (s *Scratch) evict(key pieceKey) {
+	if p := s.open[key]; p != nil {
+		delete(s.open, key)
+		p.release()
+	}
+}
+
+// Forget deletes a stage's pieces, and its finished tasks from the journal.
+func (s *Scratch) Forget(stage int) error {
+	err := s.Finish(stage, forgotten)
+	s.mu.Lock()
+	for key := range s.open {
+		if key.stage == stage {
+			s.evict(key)
+		}
+	}
+	s.mu.Unlock()
+	return errors.Join(err, os.RemoveAll(filepath.Dir(s.path(pieceKey{stage: stage}))))
+}
+
+// Close closes the files and leaves them.
+func (s *Scratch) Close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for key := range s.open {
+		s.evict(key)
+	}
+	_ = s.journal.Close()
+}

@@ -1,0 +1,119 @@
+package exec
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"outcore/chunk"
+)
+
+// Role says what becomes of a stage's tiles.
+type Role uint8
+
+// The roles of a stage.
+const (
+	Spills  Role = iota // each is kept as a piece of scratch
+	Probes              // the only one is a fact
+	Reports             // the only one is a result that goes back in a message
+	Outputs             // they are written to an output
+)
+
+// Stage is a node cut into tiles. Its tasks are independent, and give the same result however often they run.
+type Stage struct {
+	ID    int
+	Role  Role
+	Index int // of the fact or the output
+	Node  *Node
+	Grid  chunk.Grid
+	Chunk chunk.Shape // of an output kept in blocks; a tile is a whole number of them
+	After []int       // the stages whose spills it reads
+
+	order []int   // of a tile's axes in memory
+	only  []int64 // the tiles that anything reads, or nil for all
+}
+
+// Tasks returns the number of tasks.
+func (s *Stage) Tasks() int64 {
+	if s.only != nil {
+		return int64(len(s.only))
+	}
+	return s.Grid.Len()
+}
+
+// Box returns the region that a task computes.
+func (s *Stage) Box(task int64) chunk.Region {
+	if s.only != nil {
+		task = s.only[task]
+	}
+	return s.Grid.Box(task)
+}
+
+// Name lists the stage's operations, from its inputs up.
+func (s *Stage) Name() string {
+	var names []string
+	s.Node.visit(map[*Node]bool{}, func(n *Node) {
+		if _, isInput := n.Op.(*input); n.Name != "" && !isInput && !slices.Contains(names, n.Name) {
+			names = append(names, n.Name)
+		}
+	})
+	if s.order != nil {
+		names = append(names, "shuffle")
+	}
+	if len(names) > 6 {
+		names = slices.Concat(names[:2], []string{"..."}, names[len(names)-3:])
+	}
+	return cmp.Or(strings.Join(names, ", "), "copy")
+}
+
+// visit calls do once for each node of a stage, inputs first.
+func (n *Node) visit(seen map[*Node]bool, do func(*Node)) {
+	if !seen[n] {
+		seen[n] = true
+		for _, input := range n.Inputs {
+			input.visit(seen, do)
+		}
+		do(n)
+	}
+}
+
+// Traffic estimates the bytes that the stage reads and writes.
+func (s *Stage) Traffic() (read, written float64) {
+	if s.only == nil {
+		read, _ = touched(s.Node, chunk.Whole(s.Node.Shape))
+		written = float64(s.Node.Bytes())
+	}
+	for task := range s.only {
+		box := s.Box(int64(task))
+		bytes, _ := touched(s.Node, box)
+		read, written = read+bytes, written+float64(box.Shape().Size()*s.Node.Size())
+	}
+	return read, written
+}
+
+// fewPieces is the most pieces of one spill that Sources lists.
+const fewPieces = 64
+
+// Sources reports about where a task reads: regions of inputs, and the number of elements in pieces of spills. It
+// returns how many elements the task generates or writes, and false if it reads from all over a spill.
+func (s *Stage) Sources(task int64, inputs func(name string, r chunk.Region), pieces func(stage int, piece, elements int64)) (made float64, narrow bool) {
+	count, made := 0, float64(s.Box(task).Shape().Size())
+	s.Node.walk(s.Box(task), true, func(leaf *Node, r chunk.Region) {
+		switch op := leaf.Op.(type) {
+		case *input:
+			inputs(op.name, r)
+		case *spill:
+			for o := range op.stage.Grid.Overlaps(r) {
+				if count++; count > fewPieces {
+					break
+				}
+				if piece, planned := op.stage.task(o.Cell); planned {
+					pieces(op.stage.ID, piece, o.InCell.Shape().Size())
+				}
+			}
+		default:
+			made += float64(r.Shape().Size())
+		}
+	})
+	return made, count <= fewPieces
+}
