@@ -28,6 +28,8 @@ type Request struct {
 	Budget  exec.Budget
 	Seed    uint64  // for random tensors that name none
 	Facts   []int64 // the values that earlier, partial plans of this request computed
+	// Float32Products lets a product of float32 multiply in float32 within blocks of its inner axis, as NumPy does.
+	Float32Products bool
 }
 
 // Output is a result to be written.
@@ -61,6 +63,7 @@ func Compile(request Request) (_ *exec.Plan, _ []Result, err error) {
 		return nil, nil, err
 	}
 	s := newScope(request)
+	s.b.Float32Products = request.Float32Products
 	targets, results, err := s.run(statements)
 	if errors.Is(err, exec.ErrUnknown) {
 		targets, results = nil, nil

@@ -6,7 +6,7 @@ import (
 	"outcore/chunk"
 	"outcore/internal/exec"
 	"outcore/internal/exec/elementwise"
-	"outcore/internal/exec/reduce"
+	product "outcore/internal/exec/matmul"
 	"outcore/internal/exec/view"
 )
 
@@ -37,10 +37,10 @@ func matmul(c *call, x, y *exec.Node) *exec.Node {
 	d := promote(x.DType, y.DType)
 	wide := []chunk.DType{chunk.Int64, chunk.Int64, chunk.Float64, chunk.Complex128}[rung(d)]
 	operand := func(x *exec.Node) *exec.Node {
-		return c.use("broadcast_to", c.cast(c.b.Cheap(x), wide), slices.Concat(batch, x.Shape[x.Rank()-2:]))
+		return c.use("broadcast_to", x, slices.Concat(batch, x.Shape[x.Rank()-2:]))
 	}
 	c.check(slices.Concat(batch, chunk.Shape{x.Shape[x.Rank()-2], y.Shape[y.Rank()-1]}).Check(wide))
-	return c.cast(reduce.MatMul(c.b, operand(x), operand(y)), d)
+	return product.Product(c.b, operand(x), operand(y), d)
 }
 
 func dot(c *call) any {

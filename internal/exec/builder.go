@@ -47,6 +47,9 @@ var ErrUnknown = errors.New("a shape depends on the data")
 // Builder makes nodes for one plan.
 type Builder struct {
 	Budget
+	// Float32Products lets a product of float32 multiply in float32 within blocks of its inner axis.
+	Float32Products bool
+
 	facts    []int64
 	probes   []*Node
 	memo     map[any]*Node

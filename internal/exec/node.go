@@ -155,6 +155,8 @@ type Layout struct {
 	Order []int `json:"order,omitempty"`
 	// Packed says that a part can only be read whole.
 	Packed bool `json:"packed,omitempty"`
+	// Encoding is how the elements stand for other values, or nil if they stand for themselves.
+	Encoding *Encoding `json:"encoding,omitempty"`
 }
 
 // Valid reports whether the layout is that of some tensor.

@@ -1,4 +1,5 @@
-package reduce
+// Package matmul holds the node behind matrix products.
+package matmul
 
 import (
 	"math"
@@ -9,6 +10,8 @@ import (
 
 	"outcore/chunk"
 	"outcore/internal/exec"
+	"outcore/internal/exec/elementwise"
+	"outcore/internal/exec/reduce"
 	"outcore/internal/exec/strided"
 	"outcore/internal/exec/view"
 )
@@ -23,8 +26,27 @@ type product struct {
 // blockSide is the side of the blocks that are multiplied, where the workspace allows.
 const blockSide = 1024
 
-// MatMul multiplies stacks of matrices that have the same leading axes. Both are int64, float64 or complex128.
-func MatMul(b *exec.Builder, x, y *exec.Node) *exec.Node {
+const (
+	// segmentBytes is about how much of the operands one task multiplies.
+	segmentBytes = 64 << 20
+	// leastFactor is the shortest segment of the inner axis.
+	leastFactor = 256
+)
+
+// Product multiplies stacks of matrices of any types that have the same leading axes, and gives the result as type d.
+func Product(b *exec.Builder, x, y *exec.Node, d chunk.DType) *exec.Node {
+	wide := chunk.Int64
+	switch d.Kind() {
+	case chunk.Float:
+		wide = chunk.Float64
+	case chunk.Complex:
+		wide = chunk.Complex128
+	}
+	return elementwise.Cast(b, multiply(b, elementwise.Cast(b, b.Cheap(x), wide), elementwise.Cast(b, b.Cheap(y), wide)), d)
+}
+
+// multiply takes operands that are both int64, float64 or complex128.
+func multiply(b *exec.Builder, x, y *exec.Node) *exec.Node {
 	rank := x.Rank()
 	shape, inner := x.Shape.With(rank-1, y.Shape[rank-1]), x.Shape[rank-1]
 	if inner == 0 || shape.Size() == 0 {
@@ -42,7 +64,7 @@ func MatMul(b *exec.Builder, x, y *exec.Node) *exec.Node {
 		Grain: append(strided.Ones(rank-1), side, side), Inputs: []*exec.Node{b.Cheap(x), b.Cheap(y)}, Heavy: true, Op: p,
 	})
 	if parts.Shape[0] > 1 {
-		parts = Reduce(b, Sum, b.Spill(parts), []int{0})
+		parts = reduce.Reduce(b, reduce.Sum, b.Spill(parts), []int{0})
 	}
 	return view.Affine(b, "", parts, nil, view.Dims(parts)[1:])
 }

@@ -1,0 +1,17 @@
+package exec
+
+import "outcore/chunk"
+
+// Encoding is what a source's CF attributes say of its elements. To decode one, view it as Stored; make it NaN if it is
+// among Missing; and compute it times Scale plus Offset, in the type Decoded.
+type Encoding struct {
+	// Attributes names the attributes that say so, such as scale_factor.
+	Attributes []string `json:"attributes"`
+	// Stored has the size of the source's type, and differs from it under _Unsigned.
+	Stored  chunk.DType `json:"stored"`
+	Decoded chunk.DType `json:"decoded"`
+	// Missing holds elements of the type Stored.
+	Missing [][]byte `json:"missing,omitempty"`
+	Scale   *float64 `json:"scale,omitempty"`
+	Offset  *float64 `json:"offset,omitempty"`
+}
