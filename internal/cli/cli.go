@@ -25,6 +25,7 @@ import (
 	"outcore/internal/cluster/wire"
 	"outcore/internal/cluster/worker"
 	"outcore/internal/exec/budget"
+	"outcore/internal/exec/kernel/cpu"
 )
 
 // Flags are the settings that both commands take.
@@ -95,6 +96,8 @@ func (f *Flags) Resolve(flags *pflag.FlagSet) (err error) {
 		err = errors.New("--threads must be at least 1")
 	case !slices.Contains(devices, f.Device):
 		err = fmt.Errorf("--device %q is not one of auto, cpu and gpu", f.Device)
+	case err == nil:
+		err = cpu.Check()
 	}
 	return fault.Refuse(err)
 }

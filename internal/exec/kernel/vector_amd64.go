@@ -1,11 +1,11 @@
 package kernel
 
-import "golang.org/x/sys/cpu"
+import "outcore/internal/exec/kernel/cpu"
 
 // allVectors returns each set of kernels that this processor can run, the fastest last.
 func allVectors() (narrow []*vectors[int32], wide []*vectors[int64]) {
 	narrow, wide = []*vectors[int32]{{}}, []*vectors[int64]{{}}
-	if cpu.X86.HasAVX2 && cpu.X86.HasPOPCNT {
+	if cpu.Best() >= cpu.AVX2 {
 		narrow = append(narrow, &vectors[int32]{8, split32AVX2, []func(dst, src *int32, n int){
 			sort32x1AVX2, sort32x2AVX2, sort32x4AVX2, sort32x8AVX2,
 		}, recode32, skip32})
@@ -13,7 +13,7 @@ func allVectors() (narrow []*vectors[int32], wide []*vectors[int64]) {
 			sort64x1AVX2, sort64x2AVX2, sort64x4AVX2, sort64x8AVX2,
 		}, recode64, skip64})
 	}
-	if cpu.X86.HasAVX2 && cpu.X86.HasAVX512F && cpu.X86.HasAVX512DQ {
+	if cpu.Best() >= cpu.AVX512 {
 		narrow = append(narrow, &vectors[int32]{16, split32AVX512, []func(dst, src *int32, n int){
 			sort32x1AVX512, sort32x2AVX512, sort32x4AVX512, sort32x8AVX512, sort32x16AVX512,
 		}, recode32, skip32})
@@ -27,7 +27,7 @@ func allVectors() (narrow []*vectors[int32], wide []*vectors[int64]) {
 // AddWidened adds leading values to sums, as many as a vector kernel can, and returns how many.
 func AddWidened(sums []float64, values []float32) int {
 	n := len(values) &^ 7
-	if n == 0 || !cpu.X86.HasAVX {
+	if n == 0 || cpu.Best() < cpu.AVX2 {
 		return 0
 	}
 	addWidenedAVX(&sums[:n][0], &values[0], n)
@@ -43,7 +43,7 @@ func Arithmetic(name string, size int64) func(dst, a, b []byte) int {
 	kernels, ok := map[string][2]func(dst, a, b *byte, n int){
 		"add": {add32AVX, add64AVX}, "subtract": {sub32AVX, sub64AVX}, "multiply": {mul32AVX, mul64AVX}, "divide": {div32AVX, div64AVX},
 	}[name]
-	if !ok || !cpu.X86.HasAVX {
+	if !ok || cpu.Best() < cpu.AVX2 {
 		return nil
 	}
 	return func(dst, a, b []byte) int {

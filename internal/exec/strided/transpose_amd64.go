@@ -3,13 +3,13 @@ package strided
 import (
 	"unsafe"
 
-	"golang.org/x/sys/cpu"
+	"outcore/internal/exec/kernel/cpu"
 )
 
 // transpose copies the first corner of a plane whose source is contiguous along one loop and whose destination is
 // along the other. It returns how many of the inner loop's rows and the outer loop's columns a vector kernel could copy.
 func transpose(dst, src unsafe.Pointer, size int64, outer, inner loop) (rows, columns int64) {
-	if inner.a != size || outer.b != size || size > 8 || transposes[size] == nil || !cpu.X86.HasAVX2 {
+	if inner.a != size || outer.b != size || size > 8 || transposes[size] == nil || cpu.Best() < cpu.AVX2 {
 		return 0, 0
 	}
 	rows, columns = inner.n&^(32/size-1), outer.n&^(16/max(size, 2)-1)
