@@ -29,6 +29,9 @@ const (
 	saveInterval = 2 * time.Second
 	// slowOrder bounds an order that waits for a disk.
 	slowOrder = time.Hour
+	// Stages that run ahead of their turn may add this share to a plan's scratch disk, or aheadFloor bytes if that is more.
+	aheadShare = 1.0 / 8
+	aheadFloor = 128 << 20
 )
 
 // driver takes one job from its record to its end. The fields of its run, and summary, belong to the leader's lock.
@@ -111,7 +114,7 @@ func (d *driver) count(result wire.Result) {
 	d.summary.Devices[result.Device]++
 }
 
-// compute runs the job's plans, each with one more fact than the last, until its results are synced.
+// compute runs the job's plans, each with more facts than the last, until its results are synced.
 func (d *driver) compute() error {
 	if err := d.record.Spec.Validate(); err != nil {
 		return jobError{err}
@@ -141,12 +144,37 @@ func (d *driver) compute() error {
 		if !d.plan.Partial {
 			return d.seal()
 		}
-		var fact [1]int64
-		d.step(func(*machine) { copy(strided.BytesOf(fact[:]), d.run.stages[len(d.run.stages)-1].elements) })
-		if err := d.save(func(r *job.Record) { r.Facts = append(r.Facts, fact[0]) }); err != nil {
+		facts, err := d.facts()
+		if err == nil {
+			err = d.save(func(r *job.Record) { r.Facts = facts })
+		}
+		if err != nil {
 			return err
 		}
 	}
+}
+
+// facts returns the job's facts, followed by the answers to all that its complete plan asked besides.
+func (d *driver) facts() ([]int64, error) {
+	answers := map[int]int64{}
+	d.step(func(*machine) {
+		for _, planned := range d.plan.Stages {
+			if planned.Role == exec.Probes && planned.Index >= len(d.record.Facts) {
+				var answer [1]int64
+				copy(strided.BytesOf(answer[:]), d.run.stages[planned.ID].elements)
+				answers[planned.Index] = answer[0]
+			}
+		}
+	})
+	facts := slices.Clone(d.record.Facts)
+	for range max(len(answers), 1) {
+		answer, asked := answers[len(facts)]
+		if !asked {
+			return nil, jobError{fmt.Errorf("internal error: a partial plan does not ask for fact %d", len(facts))}
+		}
+		facts = append(facts, answer)
+	}
+	return facts, nil
 }
 
 // extend plans the job with the facts so far, and gives the run the stages that are new.
@@ -163,21 +191,32 @@ func (d *driver) extend() (err error) {
 		return err
 	}
 	d.asked = map[*worker]error{}
+	var added []*stage
+	for _, planned := range d.plan.Stages[len(d.run.stages):] {
+		added = append(added, d.newStage(planned))
+	}
+	aheadLimit := max(d.plan.Scratch()*aheadShare, aheadFloor)
 	d.step(func(*machine) {
-		for _, planned := range d.plan.Stages[len(d.run.stages):] {
-			s := &stage{
-				id: planned.ID, tasks: planned.Tasks(), after: planned.After, holders: make([]int32, planned.Tasks()),
-				spill: planned.Role == exec.Spills, inline: planned.Role == exec.Probes || planned.Role == exec.Reports,
-			}
-			if planned.Role == exec.Probes && planned.Index < len(d.record.Facts) {
-				s.finish(0, 1)
-			}
-			d.run.stages = append(d.run.stages, s)
-		}
+		d.run.stages, d.run.aheadLimit = append(d.run.stages, added...), aheadLimit
 		d.run.partial, d.run.home, d.run.started = d.plan.Partial, home, false
 		clear(d.run.members)
 	})
 	return nil
+}
+
+func (d *driver) newStage(planned *exec.Stage) *stage {
+	s := &stage{
+		id: planned.ID, tasks: planned.Tasks(), after: planned.After, holders: make([]int32, planned.Tasks()),
+		spill: planned.Role == exec.Spills, inline: planned.Role == exec.Probes || planned.Role == exec.Reports,
+	}
+	if s.spill && s.tasks > 0 {
+		_, written := planned.Traffic()
+		s.taskBytes = written / float64(s.tasks)
+	}
+	if planned.Role == exec.Probes && planned.Index < len(d.record.Facts) {
+		s.finish(0, 1)
+	}
+	return s
 }
 
 // recruit has every worker that is new to the job prepare it.

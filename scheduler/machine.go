@@ -46,6 +46,8 @@ type worker struct {
 	left    chan struct{}
 }
 
+func (w *worker) hasFreeSlot() bool { return len(w.running) < w.Slots }
+
 func newMachine(now time.Time) *machine {
 	return &machine{now: now, workers: map[string]*worker{}, numbered: map[int32]*worker{}}
 }
@@ -53,9 +55,13 @@ func newMachine(now time.Time) *machine {
 // beat takes a heartbeat.
 func (m *machine) beat(beat wire.Worker) {
 	w := m.workers[beat.ID]
-	if w != nil && (w.Instance != beat.Instance) != beat.Gone {
-		m.remove(w)
-		w = nil
+	if w != nil {
+		same := w.Instance == beat.Instance
+		left, restarted := same && beat.Gone, !same && !beat.Gone
+		if left || restarted {
+			m.remove(w)
+			w = nil
+		}
 	}
 	if beat.Gone || beat.CheckProtocol() != nil {
 		return
@@ -77,9 +83,7 @@ func (m *machine) beat(beat wire.Worker) {
 		}
 	}
 	if drains {
-		for _, r := range slices.Clone(m.runs) {
-			m.replan(r)
-		}
+		m.replanAll()
 	}
 	m.fill(w)
 }
@@ -94,7 +98,7 @@ func (m *machine) remove(w *worker) {
 	}
 	for _, r := range m.runs {
 		delete(r.members, w)
-		clear(r.cutOff)
+		clear(r.unreachable)
 		for _, s := range r.stages {
 			for task, holder := range s.holders {
 				if holder == w.number {
@@ -103,9 +107,7 @@ func (m *machine) remove(w *worker) {
 			}
 		}
 	}
-	for _, r := range slices.Clone(m.runs) { // sending reorders them
-		m.replan(r)
-	}
+	m.replanAll()
 }
 
 // tick lets time pass.
@@ -115,9 +117,7 @@ func (m *machine) tick() {
 			m.remove(w)
 		}
 	}
-	for _, w := range m.workers {
-		m.fill(w)
-	}
+	m.fillAll()
 }
 
 func (m *machine) find(id string) *run {
@@ -148,13 +148,17 @@ func (m *machine) enlist(r *run, w *worker, finished map[int][][2]int64) {
 	if m.numbered[w.number] == nil {
 		return
 	}
-	r.members[w] = &queue{}
+	r.members[w] = true
+	found := false
 	for _, s := range r.stages {
 		for _, tasks := range finished[s.id] {
 			for task := max(tasks[0], 0); task < min(tasks[1], s.tasks); task++ {
-				s.finish(task, w.number)
+				found = s.finish(task, w.number) || found
 			}
 		}
+	}
+	if found {
+		r.survey()
 	}
 }
 
@@ -172,7 +176,7 @@ func (m *machine) settle(w *worker, id wire.TaskID) *run {
 // result takes the outcome of a task. It reports whether the task was finished by it.
 func (m *machine) result(result wire.Result) bool {
 	w, r, id := m.workers[result.Worker], m.find(result.Job), result.TaskID
-	if w == nil || w.Instance != result.Instance || r == nil || r.members[w] == nil ||
+	if w == nil || w.Instance != result.Instance || r == nil || !r.members[w] ||
 		id.Stage < 0 || id.Stage >= len(r.stages) || id.Number < 0 || id.Number >= r.stages[id.Stage].tasks {
 		return false
 	}
@@ -191,36 +195,37 @@ func (m *machine) result(result wire.Result) bool {
 	if !s.finish(id.Number, w.number) {
 		return false
 	}
-	if delete(r.cutOff, id); expected {
+	if delete(r.unreachable, id); expected {
 		s.pace = cmp.Or(s.pace, m.now.Sub(sent))*7/8 + m.now.Sub(sent)/8
 	}
 	if s.inline {
 		s.elements = result.Elements
 	}
 	if s.complete() {
-		m.replan(r)
+		r.completed(s)
+		m.fillAll()
 	}
 	return true
 }
 
 func (m *machine) failed(r *run, id wire.TaskID, failure *wire.Failure) {
 	spent, delay := false, time.Duration(0)
-	strike := func(blamed wire.TaskID) bool {
-		r.strikes[blamed]++
-		return r.strikes[blamed] >= maxAttempts
+	blame := func(blamed wire.TaskID) bool {
+		r.failures[blamed]++
+		return r.failures[blamed] >= maxAttempts
 	}
 	switch lost := failure.Lost; {
 	case lost != nil && lost.Stage >= 0 && lost.Stage < id.Stage && lost.Number >= 0 && lost.Number < r.stages[lost.Stage].tasks:
 		// Many tasks may trip over one piece, so it is the piece that has a limited number of chances.
 		if r.lose(r.stages[lost.Stage], lost.Number) {
-			spent = strike(*lost)
+			spent = blame(*lost)
 			m.replan(r)
 		}
 	case failure.Unreachable:
-		r.cutOff[id] = cmp.Or(r.cutOff[id], m.now)
-		spent, delay = m.now.Sub(r.cutOff[id]) >= maxUnreachable, retryDelay
+		r.unreachable[id] = cmp.Or(r.unreachable[id], m.now)
+		spent, delay = m.now.Sub(r.unreachable[id]) >= maxUnreachable, retryDelay
 	default:
-		spent = strike(id)
+		spent = blame(id)
 	}
 	if spent {
 		r.fail(errors.New(failure.Message))
@@ -228,13 +233,23 @@ func (m *machine) failed(r *run, id wire.TaskID, failure *wire.Failure) {
 	r.retry(id, m.now.Add(delay))
 }
 
-// replan picks the stage that a job works on, shares out its tasks, and sends what it can.
+// replan works out afresh what a job is to do, and sends what it can.
 func (m *machine) replan(r *run) {
-	if r.started {
-		r.share(r.advance())
-		for w := range r.members {
-			m.fill(w)
-		}
+	r.survey()
+	m.fillAll()
+}
+
+// replanAll replans every job. It surveys them all before it sends anything, since a free slot may go to any of them.
+func (m *machine) replanAll() {
+	for _, r := range m.runs {
+		r.survey()
+	}
+	m.fillAll()
+}
+
+func (m *machine) fillAll() {
+	for _, w := range m.workers {
+		m.fill(w)
 	}
 }
 
@@ -252,14 +267,16 @@ func (m *machine) fill(w *worker) {
 }
 
 func (m *machine) send(r *run, w *worker) bool {
-	task, found := r.next(w, m.now)
-	if found {
-		id := wire.TaskID{Job: r.id, Stage: r.current.id, Number: task}
-		m.turns++
-		r.current.holders[task], w.running[id], r.running, r.turn = underWay, m.now, r.running+1, m.turns
-		m.outbox = append(m.outbox, delivery{w, wire.Task{TaskID: id, Epoch: r.epoch, Moves: r.moves}})
+	s, task := r.next(w, m.now)
+	if s == nil {
+		return false
 	}
-	return found
+	id := wire.TaskID{Job: r.id, Stage: s.id, Number: task}
+	m.turns++
+	s.holders[task], w.running[id] = underWay, m.now
+	r.running, r.turn = r.running+1, m.turns
+	m.outbox = append(m.outbox, delivery{w, wire.Task{TaskID: id, Epoch: r.epoch, Moves: r.moves}})
+	return true
 }
 
 // holders returns who has each task's result.

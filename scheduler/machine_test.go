@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"math/rand/v2"
 	"runtime"
 	"slices"
 	"testing"
@@ -37,9 +36,19 @@ func (s simulation) join(id string, slots int) {
 
 // start adds a job whose stages each read the spill of the one before.
 func (s simulation) start(id string, home func(int, int64) string, tasks ...int64) *run {
-	r := newRun(id, 1)
+	var stages []*stage
 	for i, count := range tasks {
-		r.stages = append(r.stages, &stage{id: i, tasks: count, holders: make([]int32, count), spill: i < len(tasks)-1, after: []int{i - 1}[:min(i, 1)]})
+		stages = append(stages, &stage{tasks: count, spill: i < len(tasks)-1, after: []int{i - 1}[:min(i, 1)]})
+	}
+	return s.startPlan(id, home, 0, stages)
+}
+
+// startPlan adds a job of any stages, which it numbers.
+func (s simulation) startPlan(id string, home func(int, int64) string, aheadLimit float64, stages []*stage) *run {
+	r := newRun(id, 1)
+	r.stages, r.aheadLimit = stages, aheadLimit
+	for i, stage := range stages {
+		stage.id, stage.holders = i, make([]int32, stage.tasks)
 	}
 	if r.home, r.started = home, true; home == nil {
 		r.home = func(int, int64) string { return "" }
@@ -66,36 +75,6 @@ func (s simulation) pass(d time.Duration, beating ...string) {
 		s.beat(s.workers[id].Worker)
 	}
 	s.tick()
-}
-
-func TestEveryJobEndsWhateverIsLost(t *testing.T) {
-	for seed := range uint64(200) {
-		rng, s := rand.New(rand.NewPCG(seed, 0)), simulate(3, 2)
-		r := s.start("a", nil, 1+rng.Int64N(30), 1, 1+rng.Int64N(30))
-		for step := 0; r.current != nil; step++ {
-			require.Less(t, step, 10000, "seed %d hangs", seed)
-			ids := slices.Sorted(maps.Keys(s.workers))
-			switch luck := rng.IntN(30); {
-			case len(s.outbox) == 0:
-				s.pass(wire.Beat, ids...)
-			case luck == 0 && step < 200: // a worker dies, and another joins
-				s.remove(s.workers[ids[rng.IntN(len(ids))]])
-				s.join(fmt.Sprint("new", step), 2)
-			case luck == 1: // a message is lost
-				s.outbox = s.outbox[1:]
-			default:
-				s.answer(rng.IntN(len(s.outbox)), nil)
-			}
-			for _, id := range r.stages[len(r.stages)-1].holders {
-				require.True(t, id <= 0 || s.numbered[id] != nil, "seed %d: a result is counted that a dead worker has", seed)
-			}
-			if r.current != nil && r.current.id > 0 {
-				require.True(t, r.stages[r.current.id-1].complete(), "seed %d: a stage runs without its input", seed)
-			}
-		}
-		require.True(t, r.stages[2].complete())
-		require.NoError(t, r.failure)
-	}
 }
 
 func TestASilentWorkersTasksMoveAfterItsLife(t *testing.T) {

@@ -2,7 +2,6 @@ package scheduler
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"time"
 
@@ -19,17 +18,29 @@ const (
 type stage struct {
 	id    int
 	tasks int64
-	after []int
+	after []int // the stages that it reads, which all come before it
 	// spill says that only other stages need it, and inline that its result comes to the scheduler.
 	spill, inline bool
+	taskBytes     float64 // of scratch disk, that each task takes
 
 	holders  []int32
 	done     int64
 	elements []byte
 	pace     time.Duration // from sending a task to its result, lately
+
+	// What run.survey works out, and run.completed keeps up to date.
+	needed     bool     // it is incomplete, and is either no spill or read by a stage that is needed
+	readers    []*stage // the stages that read it and were needed at the survey
+	unread     int      // how many of those are still needed
+	blockers   int      // how many of the stages that it reads are incomplete
+	aheadBytes float64  // its part of run.aheadBytes
+	backlog    *backlog // nil until its tasks are shared out
 }
 
 func (s *stage) complete() bool { return s.done == s.tasks }
+
+// ready reports whether the stage's tasks should run now.
+func (s *stage) ready() bool { return s.needed && s.blockers == 0 }
 
 func (s *stage) finish(task int64, holder int32) bool {
 	if s.holders[task] > 0 {
@@ -40,8 +51,8 @@ func (s *stage) finish(task int64, holder int32) bool {
 	return true
 }
 
-// run is a job that is being scheduled. It works on one stage at a time: the first that is needed and not complete.
-// So a lost result, however early, is computed again by the same steps as the first time.
+// run is a job that is being scheduled. It works on every stage that is needed and whose inputs are complete, earlier
+// stages first. So a lost result, however early, is computed again by the same steps as the first time.
 type run struct {
 	id     string
 	epoch  int64
@@ -52,31 +63,27 @@ type run struct {
 	home func(stage int, task int64) string
 	// changed is signalled when the job is complete, has failed, or has spills to forget.
 	changed chan struct{}
+	// aheadLimit bounds aheadBytes, the scratch disk that the stages after current take. That is all the disk that the
+	// job needs beyond what it would with one stage at a time.
+	aheadLimit, aheadBytes float64
 
-	started bool
-	members map[*worker]*queue
-	current *stage
-	queued  int64 // tasks in the members' queues
-	placed  bool  // the queues follow the input
-	retries []retry
-	strikes map[wire.TaskID]int
-	cutOff  map[wire.TaskID]time.Time // since when a task has failed to reach a worker
-	running int
-	turn    int64
-	moves   int64
-	forget  []int
-	failure error
-}
-
-type retry struct {
-	task int64
-	due  time.Time
+	started     bool
+	members     map[*worker]bool
+	current     *stage   // the first stage that is needed, or nil if the plan is complete
+	sendable    []*stage // the ready stages that may have tasks to send, in order
+	failures    map[wire.TaskID]int
+	unreachable map[wire.TaskID]time.Time // since when a task has failed to reach a worker
+	running     int
+	turn        int64
+	moves       int64
+	forget      []int
+	failure     error
 }
 
 func newRun(id string, epoch int64) *run {
 	return &run{
-		id: id, epoch: epoch, changed: make(chan struct{}, 1), members: map[*worker]*queue{},
-		strikes: map[wire.TaskID]int{}, cutOff: map[wire.TaskID]time.Time{},
+		id: id, epoch: epoch, changed: make(chan struct{}, 1), members: map[*worker]bool{},
+		failures: map[wire.TaskID]int{}, unreachable: map[wire.TaskID]time.Time{},
 	}
 }
 
@@ -103,157 +110,147 @@ func (r *run) lose(s *stage, task int64) bool {
 	return true
 }
 
-func (r *run) retry(id wire.TaskID, due time.Time) {
-	if r.current != nil && r.current.id == id.Stage { // another stage's tasks are shared out when its turn comes
-		r.retries = append(r.retries, retry{id.Number, due})
+// survey works out afresh which stages are needed and ready, and takes back all tasks that were shared out and not
+// sent. It takes time in proportion to the plan, and follows any change but a ready stage's progress.
+func (r *run) survey() {
+	if !r.started {
+		return
 	}
-}
-
-// advance returns the stage to work on, or nil, and gives up the spills that nothing needs any more.
-func (r *run) advance() (first *stage) {
-	read := make([]bool, len(r.stages))
+	for _, s := range r.stages {
+		s.readers, s.unread, s.blockers, s.aheadBytes, s.backlog = nil, 0, 0, 0, nil
+	}
+	r.current, r.sendable, r.aheadBytes = nil, nil, 0
 	for _, s := range slices.Backward(r.stages) {
-		switch {
-		case (read[s.id] || !s.spill) && !s.complete():
-			first = s
-			for _, id := range s.after {
-				read[id] = true
+		s.needed = !s.complete() && (!s.spill || s.unread > 0)
+		if !s.needed {
+			r.forgetIfUnread(s)
+			continue
+		}
+		r.current = s
+		for _, id := range s.after {
+			input := r.stages[id]
+			input.readers = append(input.readers, s)
+			input.unread++
+			if !input.complete() {
+				s.blockers++
 			}
-		case s.spill && !read[s.id] && s.done > 0 && !r.partial:
-			for task := range s.tasks {
-				r.lose(s, task)
-			}
-			r.forget = append(r.forget, s.id)
+		}
+	}
+	for _, s := range r.stages {
+		if s.ready() {
+			r.sendable = append(r.sendable, s)
+		}
+		if r.current != nil && s.id > r.current.id {
+			r.countAhead(s, s.taskBytes*float64(s.done))
 		}
 	}
 	r.signal()
-	return first
 }
 
-// homeGroups bounds the tasks of a stage whose homes are worked out. The others go with their neighbours.
-const homeGroups = 8192
-
-// share queues a stage's missing tasks: each with the worker that has its input, and the rest in even stretches, so
-// that neighbouring tiles end up together.
-func (r *run) share(s *stage) {
-	r.current, r.retries, r.queued, r.placed = s, nil, 0, false
-	byID := map[string]*queue{}
-	for w, q := range r.members {
-		if *q = (queue{}); !w.Draining {
-			byID[w.ID] = q
-		}
-	}
-	if s == nil || len(byID) == 0 {
+// completed follows a stage's last result. For a ready stage it touches only the stage's neighbours.
+func (r *run) completed(s *stage) {
+	if !r.started || !s.ready() { // the result was under way when the stage lost an input, or its readers
+		r.survey()
 		return
 	}
-	var homeless queue
-	group := s.tasks/homeGroups + 1
-	for first := int64(0); first < s.tasks; first += group {
-		q := &homeless
-		if len(byID) > 1 {
-			if home := byID[r.home(s.id, min(first+group/2, s.tasks-1))]; home != nil {
-				q, r.placed = home, true
-			}
-		}
-		for task := first; task < min(first+group, s.tasks); task++ {
-			if s.holders[task] == missing {
-				q.push(task, task+1)
-				r.queued++
-			}
+	s.needed, s.backlog = false, nil
+	r.unlist(s)
+	for _, reader := range s.readers {
+		reader.blockers--
+		if reader.ready() {
+			r.list(reader)
 		}
 	}
-	workers := slices.SortedFunc(maps.Keys(r.members), func(a, b *worker) int { // the idlest is last, and gets the odd ones
-		return cmp.Or(cmp.Compare(len(b.running)-b.Slots, len(a.running)-a.Slots), cmp.Compare(b.number, a.number))
-	})
-	workers = slices.DeleteFunc(workers, func(w *worker) bool { return w.Draining })
-	var slots int64
-	for _, w := range workers {
-		slots += int64(w.Slots)
+	for _, id := range s.after {
+		r.stages[id].unread--
+		r.forgetIfUnread(r.stages[id])
 	}
-	for _, w := range workers {
-		homeless.giveTail(r.members[w], homeless.count*int64(w.Slots)/max(slots, 1))
-		slots -= int64(w.Slots)
+	later := r.stages[r.current.id:]
+	r.current = nil
+	for _, next := range later {
+		r.countAhead(next, -next.aheadBytes)
+		if next.needed {
+			r.current = next
+			break
+		}
+	}
+	r.signal()
+}
+
+// forgetIfUnread gives up a spill that nothing needs any more.
+func (r *run) forgetIfUnread(s *stage) {
+	if !s.spill || s.unread > 0 || s.done == 0 || r.partial {
+		return
+	}
+	for task := range s.tasks {
+		r.lose(s, task)
+	}
+	r.countAhead(s, -s.aheadBytes)
+	r.forget = append(r.forget, s.id)
+}
+
+func (r *run) countAhead(s *stage, bytes float64) {
+	s.aheadBytes += bytes
+	r.aheadBytes += bytes
+}
+
+// position returns where a stage is or would be in sendable.
+func (r *run) position(s *stage) (int, bool) {
+	return slices.BinarySearchFunc(r.sendable, s.id, func(other *stage, id int) int { return cmp.Compare(other.id, id) })
+}
+
+func (r *run) list(s *stage) {
+	if i, listed := r.position(s); !listed {
+		r.sendable = slices.Insert(r.sendable, i, s)
 	}
 }
 
-// stealAfter is how long a worker's queue must promise to take before others fetch its input to help.
-const stealAfter = 3 * time.Second
-
-// next takes a task for a worker.
-func (r *run) next(w *worker, now time.Time) (int64, bool) {
-	q := r.members[w]
-	if q == nil || r.current == nil || r.failure != nil {
-		return 0, false
+func (r *run) unlist(s *stage) {
+	if i, listed := r.position(s); listed {
+		r.sendable = slices.Delete(r.sendable, i, i+1)
 	}
-	for {
-		var task int64
-		if i := slices.IndexFunc(r.retries, func(t retry) bool { return !t.due.After(now) }); i >= 0 {
-			task = r.retries[i].task
-			r.retries = slices.Delete(r.retries, i, i+1)
-		} else if q.count > 0 || r.queued > 0 && len(w.running) < w.Slots && r.steal(q) {
-			task = q.pop()
-			r.queued--
+}
+
+// retry has a task sent again once it is due.
+func (r *run) retry(id wire.TaskID, due time.Time) {
+	if s := r.stages[id.Stage]; s.backlog != nil { // otherwise it will be shared out with the stage's other tasks
+		s.backlog.retries = append(s.backlog.retries, retry{id.Number, due})
+		r.list(s)
+	}
+}
+
+// lookAhead is how many stages with unsent tasks are searched for one that suits a worker.
+const lookAhead = 64
+
+// next takes a task for a worker, from the earliest stage that has one for it. It returns a nil stage if none has.
+func (r *run) next(w *worker, now time.Time) (*stage, int64) {
+	if !r.started || !r.members[w] || r.failure != nil {
+		return nil, 0
+	}
+	for i := 0; i < min(len(r.sendable), lookAhead); {
+		s := r.sendable[i]
+		ahead := s != r.current && s.spill
+		if ahead && r.aheadBytes+s.taskBytes > r.aheadLimit {
+			i++
+			continue
+		}
+		if s.backlog == nil {
+			s.backlog = r.share(s)
+		}
+		task, found := s.take(w, now)
+		if s.backlog.empty() {
+			r.unlist(s)
+		} else if !found && !w.hasFreeSlot() {
+			break // once it has one, it may be able to help with this stage
 		} else {
-			return 0, false
+			i++
 		}
-		if r.current.holders[task] == missing {
-			return task, true
-		}
-	}
-}
-
-// steal moves the far half of the longest queue to an empty one.
-func (r *run) steal(to *queue) bool {
-	var victim *worker
-	from := to
-	for w, q := range r.members {
-		if q.count > from.count {
-			victim, from = w, q
+		if found {
+			if ahead {
+				r.countAhead(s, s.taskBytes)
+			}
+			return s, task
 		}
 	}
-	if r.placed && time.Duration(from.count)*r.current.pace/time.Duration(victim.Slots+1) < stealAfter {
-		return false
-	}
-	from.giveTail(to, (from.count+1)/2)
-	return true
-}
-
-// queue is tasks in order, as runs of a first and one past the last.
-type queue struct {
-	runs  [][2]int64
-	count int64
-}
-
-func (q *queue) push(from, to int64) {
-	if last := len(q.runs) - 1; last >= 0 && q.runs[last][1] == from {
-		q.runs[last][1] = to
-	} else {
-		q.runs = append(q.runs, [2]int64{from, to})
-	}
-	q.count += to - from
-}
-
-func (q *queue) pop() int64 {
-	task := q.runs[0][0]
-	if q.runs[0][0]++; q.runs[0][0] == q.runs[0][1] {
-		q.runs = q.runs[1:]
-	}
-	q.count--
-	return task
-}
-
-// giveTail moves the last n tasks to the end of another queue.
-func (q *queue) giveTail(to *queue, n int64) {
-	var tail [][2]int64
-	for q.count -= n; n > 0; {
-		last := &q.runs[len(q.runs)-1]
-		taken := min(n, last[1]-last[0])
-		tail = append(tail, [2]int64{last[1] - taken, last[1]})
-		if last[1], n = last[1]-taken, n-taken; last[0] == last[1] {
-			q.runs = q.runs[:len(q.runs)-1]
-		}
-	}
-	for _, run := range slices.Backward(tail) {
-		to.push(run[0], run[1])
-	}
+	return nil, 0
 }
