@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -25,13 +26,18 @@ import (
 type programFlags struct {
 	file    string
 	outputs []string
+	matmul  string
 }
 
 func (f *programFlags) register(c *cobra.Command, output string) *cobra.Command {
 	c.Flags().StringVarP(&f.file, "file", "f", "", "read the program from a `file`; - is standard input")
 	c.Flags().StringArrayVarP(&f.outputs, "output", "o", nil, output)
+	c.Flags().StringVar(&f.matmul, "matmul", "float64", "the `type` in which products of float32 multiply: float64, or float32 for twice the speed [$OUTCORE_MATMUL]")
+	_ = c.RegisterFlagCompletionFunc("matmul", cobra.FixedCompletions(matmulTypes, cobra.ShellCompDirectiveNoFileComp))
 	return c
 }
+
+var matmulTypes = []string{"float32", "float64"}
 
 const outputHelp = "write the last value to `[NAME=]DEST`, or the value of an assigned name; DEST is a path or @NAME"
 
@@ -86,6 +92,10 @@ func (a *app) request(flags programFlags, args []string) (r client.Request, err 
 	default:
 		r.Program, args = args[0], args[1:]
 	}
+	if !slices.Contains(matmulTypes, flags.matmul) {
+		return r, fault.Refusef("--matmul (or OUTCORE_MATMUL) %.80q is neither float32 nor float64", flags.matmul)
+	}
+	r.Float32Products = flags.matmul == "float32"
 	r.Sources = map[string]string{}
 	for _, arg := range args {
 		name, source, _ := strings.Cut(arg, "=")

@@ -40,7 +40,7 @@ type Flags struct {
 }
 
 // variables are the environment variables that stand in for flags.
-var variables = []string{"store", "scratch", "server", "memory", "device", "token-file", "creds", "tls-ca", "tls-cert", "tls-key", "durable", "gpu-memory"}
+var variables = []string{"store", "scratch", "server", "memory", "device", "token-file", "creds", "tls-ca", "tls-cert", "tls-key", "durable", "gpu-memory", "matmul"}
 
 func variable(flag string) string {
 	return "OUTCORE_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))

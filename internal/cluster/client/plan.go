@@ -32,6 +32,8 @@ type Request struct {
 	Chunk      chunk.Shape
 	ChunkBytes int64
 	Sketch     string // for a plot
+	// Float32Products lets products of float32 multiply in float32.
+	Float32Products bool
 }
 
 // Destination is where the value of an assigned name goes; with no name, the program's last value.
@@ -60,7 +62,7 @@ func (s *Session) Plan(ctx context.Context, request Request) (*Planned, error) {
 	}
 	p := &Planned{ID: job.NewID(), Memory: s.budget.Memory, Slots: s.budget.Slots, Spec: job.Spec{
 		Program: request.Program, Inputs: map[string]job.Input{}, Budget: s.budget.Task, Seed: rand.Uint64(), Device: s.Device.Mode,
-		Began: time.Now(),
+		Began: time.Now(), Float32Products: request.Float32Products,
 	}}
 	err := s.size(ctx, p)
 	for name, source := range request.Sources {
