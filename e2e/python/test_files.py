@@ -102,7 +102,7 @@ class TableTest(Case):
 
     def test_parquet(self):
         numbers, table = self.table()
-        for compression, version in (("snappy", "1.0"), ("zstd", "2.0"), ("none", "2.0")):
+        for compression, version in (("snappy", "1.0"), ("zstd", "2.0"), ("none", "2.0"), ("lz4", "1.0")):
             options = {"compression": compression, "data_page_version": version, "use_dictionary": compression != "none"}
             pa.parquet.write_table(table, self.path("t.parquet"), row_group_size=1700, data_page_size=500, **options)
             self.check("t.parquet", numbers)
