@@ -24,19 +24,6 @@ func allVectors() (narrow []*vectors[int32], wide []*vectors[int64]) {
 	return narrow, wide
 }
 
-// AddWidened adds leading values to sums, as many as a vector kernel can, and returns how many.
-func AddWidened(sums []float64, values []float32) int {
-	n := len(values) &^ 7
-	if n == 0 || cpu.Best() < cpu.AVX2 {
-		return 0
-	}
-	addWidenedAVX(&sums[:n][0], &values[0], n)
-	return n
-}
-
-//go:noescape
-func addWidenedAVX(sums *float64, values *float32, n int)
-
 // Arithmetic returns the vector kernel of add, subtract, multiply or divide for floats of a size, or nil. The kernel
 // computes as many leading bytes as it can, and returns how many.
 func Arithmetic(name string, size int64) func(dst, a, b []byte) int {

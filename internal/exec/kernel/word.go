@@ -1,4 +1,4 @@
-// Package kernel holds the CPU kernels behind sort, argsort and topk, and one for sums. The first work on words: signed 32-bit or 64-bit
+// Package kernel holds the CPU kernels behind sort, argsort and topk. They work on words: signed 32-bit or 64-bit
 // integers, or 128-bit pairs, whose plain order is the order wanted. A Codec turns elements into words and back.
 //
 // Each vector kernel has a twin in Go, which runs on other processors and which the tests compare it with.

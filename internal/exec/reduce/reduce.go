@@ -43,7 +43,7 @@ func Reduce(b *exec.Builder, kind Kind, x *exec.Node, axes []int) *exec.Node {
 	switch kind {
 	case ArgMin, ArgMax:
 		return elementwise.Map(b, string(kind), elementwise.Each(func(f found[int64]) int64 { return f.position }), x)
-	case Sum, RealSum, Product:
+	case Sum, RealSum, NaNSum, Count, Product:
 		return x
 	}
 	return elementwise.Cast(b, x, d)

@@ -83,7 +83,6 @@ func main() {
 			t.skip()
 		}
 	}
-	addWidened()
 	for _, name := range []string{"add", "sub", "mul", "div"} {
 		arithmetic(name+"32AVX", "V"+strings.ToUpper(name)+"PS")
 		arithmetic(name+"64AVX", "V"+strings.ToUpper(name)+"PD")

@@ -113,25 +113,6 @@ func (t target) skip() {
 	leave()
 }
 
-// addWidened adds eight float32 at a time to float64 sums.
-func addWidened() {
-	function("addWidenedAVX", 24)
-	emit("MOVQ sums+0(FP), DI")
-	emit("MOVQ values+8(FP), SI")
-	emit("MOVQ n+16(FP), CX")
-	label("loop")
-	for i := range 2 {
-		emit("VCVTPS2PD %d(SI), Y0", 16*i)
-		emit("VADDPD %d(DI), Y0, Y0", 32*i)
-		emit("VMOVUPD Y0, %d(DI)", 32*i)
-	}
-	emit("ADDQ $32, SI")
-	emit("ADDQ $64, DI")
-	emit("SUBQ $8, CX")
-	emit("JG loop")
-	leave()
-}
-
 // arithmetic applies an instruction to floats, 64 bytes at a time.
 func arithmetic(name, instruction string) {
 	function(name, 32)
