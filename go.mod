@@ -36,6 +36,7 @@ require (
 	golang.org/x/text v0.45.0
 	gonum.org/v1/gonum v0.15.0
 	gonum.org/v1/plot v0.14.0
+	gopkg.in/ini.v1 v1.67.3
 )
 
 require (
@@ -94,5 +95,4 @@ require (
 	golang.org/x/xerrors v0.0.0-20231012003039-104605ab7028 // indirect
 	google.golang.org/genproto/googleapis/rpc v0.0.0-20240227224415-6ceb2ff114de // indirect
 	google.golang.org/protobuf v1.36.12 // indirect
-	gopkg.in/ini.v1 v1.67.3 // indirect
 )

@@ -2,6 +2,7 @@ package format
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -34,9 +35,12 @@ type zarrNode struct {
 
 // findZarrNode returns what is under a key, or an error that matches fs.ErrNotExist.
 func findZarrNode(ctx context.Context, bucket objects.Bucket, key string) (n zarrNode, err error) {
+	var denied error // where S3 may not be listed, the names that the node does not have are denied
 	for _, name := range []string{"zarr.json", ".zarray", ".zgroup"} {
 		n.document = path.Join(key, name)
-		if n.metadata, err = objects.Get(ctx, bucket, n.document, maxMetadata); !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
+		if n.metadata, err = objects.Get(ctx, bucket, n.document, maxMetadata); errors.Is(err, objects.ErrDeniedOrAbsent) {
+			denied = cmp.Or(denied, err)
+		} else if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
 			var kind struct {
 				NodeType string `json:"node_type"`
 			}
@@ -45,7 +49,7 @@ func findZarrNode(ctx context.Context, bucket objects.Bucket, key string) (n zar
 			return n, err
 		}
 	}
-	return n, fs.ErrNotExist
+	return n, cmp.Or(denied, fs.ErrNotExist)
 }
 
 func (n zarrNode) array() (*zarrArray, error) {
@@ -185,9 +189,24 @@ func (c *zarrChunk) alwaysAbsent(ctx context.Context) error {
 	return nil
 }
 
+// first returns the bytes that are fetched with the request that opens the object: a chunk, or a shard's index.
+func (c *zarrChunk) first() int64 {
+	if c.chunk.inner == nil {
+		return maxHeld
+	}
+	index := c.chunk.index.shape.Size()*8 + 4*int64(len(c.chunk.index.compressors))
+	switch {
+	case index > strided.BounceBytes: // the cache may have it
+		return 0
+	case c.chunk.indexFirst:
+		return index
+	}
+	return -index
+}
+
 func (c *zarrChunk) section(ctx context.Context, e extent) (*io.SectionReader, error) {
 	if c.object == nil {
-		object, err := c.bucket.Open(ctx, c.name)
+		object, err := objects.Fetch(ctx, c.bucket, c.name, c.first())
 		if err != nil {
 			return nil, err
 		}
@@ -234,10 +253,11 @@ func (c *zarrChunk) decode(ctx context.Context, p *zarrPipeline, e extent, strea
 	if err != nil {
 		return nil, err
 	}
+	_, held := objects.Held(c.object)
 	if streamed { // the stream outlives this read, and the collector closes its file
 		c.object = nil
 	}
-	if stream = section; c.remote && section.Size() <= maxHeld {
+	if stream = section; c.remote && !held && section.Size() <= maxHeld {
 		data := make([]byte, section.Size())
 		err = readExactly(section, data)
 		stream = io.NewSectionReader(bytes.NewReader(data), 0, section.Size())

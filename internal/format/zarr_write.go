@@ -199,10 +199,8 @@ var (
 func (d Draft) removeZarrKeys(ctx context.Context, bucket objects.Bucket, own bool) error {
 	pattern := map[bool]*regexp.Regexp{true: bareKey, false: prefixedKey}[d.BareKeys == own]
 	names, err := bucket.List(ctx, "")
-	for i := 0; i < len(names) && err == nil; i++ {
-		if pattern.MatchString(names[i]) {
-			err = bucket.Remove(ctx, names[i])
-		}
+	if err == nil {
+		err = bucket.Remove(ctx, slices.DeleteFunc(names, func(name string) bool { return !pattern.MatchString(name) })...)
 	}
 	if err != nil {
 		return fmt.Errorf("removing unused chunks: %w", err)

@@ -3,26 +3,21 @@ package objects
 
 import (
 	"context"
-	"crypto/rand"
 	"io"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"strings"
 	"time"
-
-	"outcore/internal/base/host"
 )
 
-// Bucket holds objects. A missing one is an error that matches fs.ErrNotExist. It is safe for concurrent use.
+// Bucket holds objects. A missing one is an error that matches fs.ErrNotExist. One that may not be read matches
+// fs.ErrPermission, and so in S3 does a missing one where listing is not allowed. It is safe for concurrent use.
 type Bucket interface {
 	Open(ctx context.Context, key string) (Object, error)
 	// Put writes an object durably, whole or not at all.
 	Put(ctx context.Context, key string, data []byte) error
-	// List returns the names directly under a key.
+	// List returns the names directly under a key, in order.
 	List(ctx context.Context, key string) ([]string, error)
-	// Remove removes an object, or all under a key.
-	Remove(ctx context.Context, key string) error
+	// Remove removes the object at each key, and all under it.
+	Remove(ctx context.Context, keys ...string) error
 }
 
 // Object is an object open for reading.
@@ -44,51 +39,34 @@ func At(address string) (Bucket, error) {
 	return folder(address), nil
 }
 
+// Fetch opens an object of which the first n bytes are about to be read or, if n is negative, the last -n. From S3,
+// they come in the request that opens it, and are held until it is dropped.
+func Fetch(ctx context.Context, b Bucket, key string, n int64) (Object, error) {
+	if remote, ok := b.(s3); ok && n != 0 {
+		return remote.fetch(ctx, key, n)
+	}
+	return b.Open(ctx, key)
+}
+
+// Held returns all of an object's bytes, if Fetch has brought them.
+func Held(o Object) (data []byte, ok bool) {
+	if remote, ok := o.(*s3Object); ok && remote.held != nil && int64(len(remote.held)) == remote.size {
+		return remote.held, true
+	}
+	return nil, false
+}
+
 // Get returns an object of at most limit bytes, or the first limit+1 of a larger one.
 func Get(ctx context.Context, b Bucket, key string, limit int64) ([]byte, error) {
-	object, err := b.Open(ctx, key)
+	object, err := Fetch(ctx, b, key, limit+1)
 	if err != nil {
 		return nil, err
 	}
 	defer object.Close()
+	if data, ok := Held(object); ok {
+		return data, nil
+	}
 	data := make([]byte, min(object.Size(), limit+1))
 	_, err = io.ReadFull(io.NewSectionReader(object, 0, object.Size()), data)
 	return data, err
 }
-
-type folder string
-
-func (f folder) path(key string) string { return filepath.Join(string(f), filepath.FromSlash(key)) }
-
-type file struct {
-	*os.File
-	info fs.FileInfo
-}
-
-func (f file) Size() int64         { return f.info.Size() }
-func (f file) Modified() time.Time { return f.info.ModTime() }
-
-func (f folder) Open(_ context.Context, key string) (Object, error) {
-	opened, err := os.Open(f.path(key))
-	if err != nil {
-		return nil, err
-	}
-	info, err := opened.Stat()
-	if err != nil {
-		_ = opened.Close()
-		return nil, err
-	}
-	return file{opened, info}, nil
-}
-
-func (f folder) Put(_ context.Context, key string, data []byte) error {
-	parent := filepath.Dir(f.path(key))
-	if err := host.MakeFolder(parent); err != nil {
-		return err
-	}
-	return host.WriteWhole(f.path(key), filepath.Join(parent, "."+rand.Text()), data)
-}
-
-func (f folder) List(_ context.Context, key string) ([]string, error) { return host.List(f.path(key)) }
-
-func (f folder) Remove(_ context.Context, key string) error { return os.RemoveAll(f.path(key)) }

@@ -1,0 +1,56 @@
+package objects
+
+import (
+	"context"
+	"crypto/rand"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"outcore/internal/base/host"
+)
+
+type folder string
+
+func (f folder) path(key string) string { return filepath.Join(string(f), filepath.FromSlash(key)) }
+
+type file struct {
+	*os.File
+	info fs.FileInfo
+}
+
+func (f file) Size() int64         { return f.info.Size() }
+func (f file) Modified() time.Time { return f.info.ModTime() }
+
+func (f folder) Open(_ context.Context, key string) (Object, error) {
+	opened, err := os.Open(f.path(key))
+	if err != nil {
+		return nil, err
+	}
+	info, err := opened.Stat()
+	if err != nil {
+		_ = opened.Close()
+		return nil, err
+	}
+	return file{opened, info}, nil
+}
+
+func (f folder) Put(_ context.Context, key string, data []byte) error {
+	parent := filepath.Dir(f.path(key))
+	if err := host.MakeFolder(parent); err != nil {
+		return err
+	}
+	return host.WriteWhole(f.path(key), filepath.Join(parent, "."+rand.Text()), data)
+}
+
+func (f folder) List(_ context.Context, key string) ([]string, error) { return host.List(f.path(key)) }
+
+func (f folder) Remove(_ context.Context, keys ...string) error {
+	for _, key := range keys {
+		if err := os.RemoveAll(f.path(key)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
