@@ -129,9 +129,9 @@ func (b *Builder) Cheap(x *Node) *Node {
 	return b.Spill(x)
 }
 
-// Bufferable returns x, spilled if it is heavy and its grain is too large for a node that buffers it.
+// Bufferable returns x, spilled if it is heavy, does not stream, and has too large a grain for a node that buffers it.
 func (b *Builder) Bufferable(x *Node) *Node {
-	if x.Grain.Size()*x.Size() > b.Light()/4 {
+	if x.Grain.Size()*x.Size() > b.Light()/4 && !x.Streams() {
 		return b.Cheap(x)
 	}
 	return x
@@ -149,11 +149,12 @@ func (b *Builder) Spill(x *Node) *Node {
 // limit elements. If x is not, it is shuffled: read in its own grain, and spilled with the wanted axes innermost.
 func (b *Builder) Align(x *Node, want chunk.Shape, limit int64) *Node {
 	slack := int64(2) // halving a run costs less than another pass
-	if x.Heavy {
+	rigid := x.Heavy && !x.Streams()
+	if rigid {
 		slack = 1
 	}
 	both := strided.Cover(x.Grain, want).Size()
-	if both/slack <= limit || both == want.Size() || both == x.Grain.Size() && !x.Heavy {
+	if both/slack <= limit || both == want.Size() || both == x.Grain.Size() && !rigid {
 		return x
 	}
 	order := make([]int, x.Rank())

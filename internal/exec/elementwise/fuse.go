@@ -156,7 +156,7 @@ func (f *fused) node(b *exec.Builder, name string, shape chunk.Shape, inputs []*
 	n := exec.Node{Name: name, DType: f.root.kernel.Result, Shape: shape, Inputs: inputs, Grain: strided.Ones(len(shape)), Buffered: true, Fuses: true, Op: f}
 	heavy := len(slices.DeleteFunc(slices.Clone(inputs), func(x *exec.Node) bool { return !x.Heavy }))
 	for i, x := range inputs {
-		if heavy > 1 || x.Shape.Size() != shape.Size() {
+		if heavy > 1 && !x.Streams() || x.Shape.Size() != shape.Size() {
 			x = b.Cheap(x)
 		}
 		own := n.Grain[len(shape)-x.Rank():]

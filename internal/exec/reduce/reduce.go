@@ -64,7 +64,7 @@ func partials(b *exec.Builder, name string, f *fold, x *exec.Node, axes []int, s
 			only[axis] = x.Shape[axis]
 		}
 		least := strided.Cover(x.Grain, strided.Run(only, nil, leastFactor))
-		segment = strided.Fit(x.Shape, least, max(min(segmentBytes, 4*int64(b.Budget))/x.Size(), least.Size()))
+		segment = strided.Fit(x.Shape, least, max(b.Portion(x, min(segmentBytes, 4*int64(b.Budget))), least.Size()))
 	}
 	p, shape, grain := partial{f, make(chunk.Shape, x.Rank())}, slices.Clone(x.Shape), slices.Clone(x.Grain)
 	for _, axis := range axes {

@@ -81,13 +81,13 @@ func alongLast(b *exec.Builder, x *exec.Node, axis int, do func(x *exec.Node) *e
 	}
 	last := x.Rank() - 1
 	moved := b.Once(key{x, axis}, func() *exec.Node { return view.MoveAxis(b, x, axis, last) })
-	return view.MoveAxis(b, do(b.Cheap(moved)), last, axis)
+	return view.MoveAxis(b, do(moved), last, axis)
 }
 
 // Sort sorts along an axis. NaN is last in both directions.
 func Sort(b *exec.Builder, x *exec.Node, axis int, descending bool) *exec.Node {
 	return alongLast(b, x, axis, func(x *exec.Node) *exec.Node {
-		return newSorting("sort", x.DType, descending, kernel.Keys, false).sorted(b, x)
+		return newSorting("sort", x.DType, descending, kernel.Keys, false).sorted(b, b.Cheap(x))
 	})
 }
 
@@ -114,7 +114,7 @@ func rankedForm(x *exec.Node) kernel.Form {
 // Argsort returns the positions that sort an axis, with ties in the order of their positions.
 func Argsort(b *exec.Builder, x *exec.Node, axis int, descending bool) *exec.Node {
 	return alongLast(b, x, axis, func(x *exec.Node) *exec.Node {
-		return newSorting("argsort", x.DType, descending, rankedForm(x), true).sorted(b, x)
+		return newSorting("argsort", x.DType, descending, rankedForm(x), true).sorted(b, b.Cheap(x))
 	})
 }
 
@@ -123,6 +123,9 @@ func TopK(b *exec.Builder, x *exec.Node, axis int, k int64, descending, position
 	return alongLast(b, x, axis, func(x *exec.Node) *exec.Node {
 		exact := newSorting("topk", x.DType, descending, kernel.Pairs, positions)
 		inMemory := lanes{newSorting("topk", x.DType, descending, rankedForm(x), positions), !positions}
+		if !x.Streams() || !selectable(b, x, k) {
+			x = b.Cheap(x)
+		}
 		var all *exec.Node
 		switch {
 		case selectable(b, x, k):

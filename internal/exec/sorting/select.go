@@ -10,6 +10,10 @@ import (
 const (
 	// rarity is how many elements there must be for each that is kept, for a threshold to reject most of them.
 	rarity = 64
+	// streamRarity is the same for elements that a sort would have to spill first. The kept ones then take less room.
+	streamRarity = 8
+	// leastLanes is how many lanes of such elements are efficient to compute together.
+	leastLanes = 64
 	// segmentBytes is how much of the input one task scans.
 	segmentBytes = 64 << 20
 	pairBytes    = 16
@@ -19,7 +23,14 @@ const (
 func selectorBytes(k int64) int64 { return kernel.SelectorPairs(k)*pairBytes + 2*exec.Align }
 
 func selectable(b *exec.Builder, x *exec.Node, k int64) bool {
-	return k > 0 && x.Shape.Size() > 0 && k <= laneLength(x)/rarity && selectorBytes(k) <= b.Work()/4
+	if k == 0 || x.Shape.Size() == 0 {
+		return false
+	}
+	if x.Streams() { // it needs its share of the workspace too
+		lanes := min(leading(x.Grain).Size(), leastLanes)
+		return k <= laneLength(x)/streamRarity && selectorBytes(k) <= b.Work()/4/max(lanes, 2)
+	}
+	return k <= laneLength(x)/rarity && selectorBytes(k) <= b.Work()/4
 }
 
 // selection is the first k pairs of each segment of each lane. It is only read by its own stage, one segment of a
@@ -38,10 +49,10 @@ func candidates(b *exec.Builder, x *exec.Node, codec kernel.Codec, k int64) *exe
 	}
 	return b.Once(key{x, codec, k}, func() *exec.Node {
 		length, most := laneLength(x), min(b.Work()/4/selectorBytes(k), b.Tile()/(k*pairBytes))
-		if leading(x.Grain).Size() > 2*most {
+		if leading(x.Grain).Size() > 2*most && !x.Streams() {
 			x = alongLanes(b, x, length, length*most)
 		}
-		scan := min(segmentBytes, 4*int64(b.Budget)) / x.Size()
+		scan := b.Portion(x, min(segmentBytes, 4*int64(b.Budget)))
 		together := strided.Fit(leading(x.Shape), leading(x.Grain), min(most, max(leading(x.Grain).Size(), scan/length)))
 		segments := length / min(max(scan/together.Size(), k*rarity), length)
 		return b.SpillTiles(exec.Node{
@@ -83,7 +94,12 @@ func (s selection) readBatch(t *exec.Task, x *exec.Node, lead chunk.Region, segm
 	for i := range selectors {
 		selectors[i] = kernel.NewSelector(&s.codec, s.k, t.Work.Take(room*pairBytes), scratch)
 	}
-	step := min(max(batchBytes/x.Size()/count, x.Grain[len(lead)], 256), t.Work.Free()/x.Size()/count, segment.Count)
+	free := t.Work.Free()
+	if x.Heavy { // it streams, and computes in the rest
+		free /= 3
+	}
+	step := min(max(batchBytes/x.Size()/count, x.Grain[len(lead)], 256), free/x.Size()/count, segment.Count)
+	step = strided.CeilDiv(segment.Count, strided.CeilDiv(segment.Count, step))
 	buf := t.Work.Take(count * step * x.Size())
 	offer := func(span chunk.Span) error {
 		elements, err := t.ReadDense(x, extend(lead, span), buf)
