@@ -34,7 +34,6 @@ require (
 	golang.org/x/sys v0.51.0
 	golang.org/x/term v0.48.0
 	golang.org/x/text v0.45.0
-	gonum.org/v1/gonum v0.15.0
 	gonum.org/v1/plot v0.14.0
 	gopkg.in/ini.v1 v1.67.3
 )
