@@ -9,16 +9,18 @@ import (
 	"os"
 	"syscall"
 
+	"outcore/internal/base/meter"
 	"outcore/internal/format/objects"
 )
 
 // file is a local file or an object in S3, open for reading.
 type file struct {
-	io.ReaderAt
+	io.ReaderAt // is counted by the meter of the context in which the file was opened
 	io.Closer
 	size   int64
 	remote bool
 	stamp  func() (string, error)
+	local  io.ReaderAt // is not counted
 }
 
 func (f *file) Stamp() (string, error) { return f.stamp() }
@@ -40,18 +42,27 @@ func openFile(ctx context.Context, a Address) (*file, error) {
 		if err != nil {
 			return nil, err
 		}
-		return &file{object, object, object.Size(), true, func() (string, error) { return fmt.Sprint(object.Size(), object.Modified().Unix()), nil }}, nil
+		stamp := func() (string, error) { return fmt.Sprint(object.Size(), object.Modified().Unix()), nil }
+		return &file{ReaderAt: object, Closer: object, size: object.Size(), remote: true, stamp: stamp}, nil
 	}
 	info, err := os.Stat(a.Path)
 	if err != nil {
 		return nil, err
 	} else if !info.Mode().IsRegular() {
 		return nil, errors.New("it is not a regular file")
-	} else if a.sparing {
-		return &file{reopened(a.Path), io.NopCloser(nil), info.Size(), false, func() (string, error) { return stampOf(os.Stat(a.Path)) }}, nil
 	}
-	f, err := os.Open(a.Path)
-	return &file{f, f, info.Size(), false, func() (string, error) { return stampOf(f.Stat()) }}, err
+	f := &file{size: info.Size()}
+	if a.sparing {
+		f.local, f.Closer, f.stamp = reopened(a.Path), io.NopCloser(nil), func() (string, error) { return stampOf(os.Stat(a.Path)) }
+	} else {
+		opened, err := os.Open(a.Path)
+		if err != nil {
+			return nil, err
+		}
+		f.local, f.Closer, f.stamp = opened, opened, func() (string, error) { return stampOf(opened.Stat()) }
+	}
+	f.ReaderAt = meter.Of(ctx).Watch(f.local)
+	return f, nil
 }
 
 // reopened reads a file without holding a descriptor.
@@ -94,7 +105,7 @@ func (f *file) through(ctx context.Context, w *Workspace) io.ReaderAt {
 	if f.remote {
 		return pagedFile{ctx, f, w}
 	}
-	return f.ReaderAt
+	return meter.Of(ctx).Watch(f.local)
 }
 
 // fromFile makes a codec's open function from one that reads an open file, and closes the file if that fails.

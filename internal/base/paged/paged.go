@@ -16,6 +16,7 @@ import (
 	"io"
 	"sync"
 
+	"outcore/internal/base/meter"
 	"outcore/internal/exec/strided"
 )
 
@@ -74,6 +75,13 @@ func Open(from io.ReaderAt, size, number int64) (*Reader, error) {
 		return nil, fmt.Errorf("%w: its length or footer is wrong", ErrDamaged)
 	}
 	return r, nil
+}
+
+// Metered returns a reader of the same piece that counts the pages and checksums that it reads.
+func (r *Reader) Metered(m *meter.Meter) *Reader {
+	metered := *r
+	metered.from = m.Watch(r.from)
+	return &metered
 }
 
 // ReadAt reads from an offset counted from the first element.

@@ -11,6 +11,7 @@ import (
 	"outcore/chunk"
 	"outcore/internal/base/fault"
 	"outcore/internal/base/host"
+	"outcore/internal/base/meter"
 	"outcore/internal/cluster/fetch"
 	"outcore/internal/cluster/job"
 	"outcore/internal/exec"
@@ -67,11 +68,15 @@ type Inputs struct {
 	tensors   *fetch.Tensors
 	manifests map[string]*store.Manifest
 	files     map[string]format.Source
+	// shared counts the reads that an open file makes with its own context. They go to the next task that asks.
+	shared meter.Meter
 }
 
 // OpenInputs opens a job's inputs, and checks that its files are as they were.
 func OpenInputs(ctx context.Context, of *job.Spec, catalog *store.Catalog, tensors *fetch.Tensors) (*Inputs, error) {
-	in := &Inputs{of, tensors, map[string]*store.Manifest{}, map[string]format.Source{}}
+	in := &Inputs{spec: of, tensors: tensors, manifests: map[string]*store.Manifest{}, files: map[string]format.Source{}}
+	ctx = meter.With(ctx, &in.shared)
+	defer in.shared.Take() // a header is no task's
 	for name, spec := range of.Inputs {
 		var err error
 		if spec.File == nil {
@@ -125,6 +130,8 @@ type Task struct {
 	Slot    *Slot
 	Offload exec.Offload
 	Traffic job.Traffic
+	meter   meter.Meter
+	reading context.Context // has the meter
 	// DeviceFault is why the task was done again on the CPU.
 	DeviceFault error
 
@@ -147,15 +154,25 @@ func (t *Task) Compute(ctx context.Context) (strided.Array, error) {
 	return tile, err
 }
 
-// ReadInput implements exec.IO.
-func (t *Task) ReadInput(name string, r chunk.Region, dst strided.Array) (err error) {
-	read := job.Traffic{Read: dst.Len() * dst.Size}
-	if source := t.Inputs.files[name]; source != nil {
-		err = source.Read(t.ctx, r, dst, &t.Slot.Workspace)
-	} else {
-		read.Moved, err = t.Inputs.tensors.Read(t.ctx, t.Inputs.manifests[name], r, dst, t.Slot.Bounce)
+// metered calls read, and adds to the task's traffic the bytes that it got from disks and the network.
+func (t *Task) metered(read func(ctx context.Context) (moved int64, err error)) error {
+	if t.reading == nil {
+		t.reading = meter.With(t.ctx, &t.meter)
 	}
-	if t.Traffic.Add(read); err != nil {
+	moved, err := read(t.reading)
+	t.Traffic.Add(job.Traffic{Read: t.meter.Take() + t.Inputs.shared.Take(), Moved: moved})
+	return err
+}
+
+// ReadInput implements exec.IO.
+func (t *Task) ReadInput(name string, r chunk.Region, dst strided.Array) error {
+	err := t.metered(func(ctx context.Context) (int64, error) {
+		if source := t.Inputs.files[name]; source != nil {
+			return 0, source.Read(ctx, r, dst, &t.Slot.Workspace)
+		}
+		return t.Inputs.tensors.Read(ctx, t.Inputs.manifests[name], r, dst, t.Slot.Bounce)
+	})
+	if err != nil {
 		return fmt.Errorf("reading %s: %w", t.Inputs.spec.Inputs[name].Label, err)
 	}
 	return nil
@@ -163,12 +180,7 @@ func (t *Task) ReadInput(name string, r chunk.Region, dst strided.Array) (err er
 
 // ReadSpill implements exec.IO.
 func (t *Task) ReadSpill(stage int, parts []exec.Part) error {
-	moved, err := t.Spills(t.ctx, stage, parts, t.Slot.Bounce)
-	t.Traffic.Moved += moved
-	for _, part := range parts {
-		t.Traffic.Read += part.To.Len() * part.To.Size
-	}
-	return err
+	return t.metered(func(ctx context.Context) (int64, error) { return t.Spills(ctx, stage, parts, t.Slot.Bounce) })
 }
 
 // scratch returns the slot's memory beyond the tile, which is free once that is computed.

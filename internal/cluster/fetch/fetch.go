@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"outcore/chunk"
+	"outcore/internal/base/meter"
 	"outcore/internal/base/paged"
 	"outcore/internal/cluster/durable"
 	"outcore/internal/cluster/peer"
@@ -78,7 +79,7 @@ func (t *Tensors) ReadHere(ctx context.Context, m *store.Manifest, part exec.Par
 // open calls do with a block on this disk or, if that fails, with its durable copy. The first error is that of the disk.
 func (t *Tensors) open(ctx context.Context, m *store.Manifest, n, wanted int64, do func(*paged.Reader) error) (local, err error) {
 	if holder := t.holder(m, n); holder == t.Self {
-		local = t.Local.Read(m, n, do)
+		local = t.Local.Read(m, n, func(r *paged.Reader) error { return do(r.Metered(meter.Of(ctx))) })
 	} else {
 		local = fmt.Errorf("block %d is on worker %s", n, holder)
 	}

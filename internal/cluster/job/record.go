@@ -70,11 +70,12 @@ type Progress struct {
 	Bytes float64 `json:"bytes"`
 }
 
-// Traffic counts bytes of elements.
+// Traffic counts bytes. Read is what disks and S3 delivered: with gaps and checksums, and before decompression. The
+// others are of elements.
 type Traffic struct {
 	Read    int64 `json:"bytes_read"`
 	Written int64 `json:"bytes_written"`
-	Moved   int64 `json:"bytes_moved"` // those of Read that came from another worker
+	Moved   int64 `json:"bytes_moved"` // from one worker to another
 }
 
 // Add adds other to t.

@@ -40,7 +40,7 @@ func (n *node) metrics() *prometheus.Registry {
 	}
 	counter("tasks_done_total", "Tasks finished.", func(s worker.Stats) int64 { return s.Done })
 	counter("tasks_failed_total", "Attempts at tasks that failed.", func(s worker.Stats) int64 { return s.Failed })
-	counter("read_bytes_total", "Bytes of elements that tasks read.", func(s worker.Stats) int64 { return s.Read })
+	counter("read_bytes_total", "Bytes that disks and S3 delivered to tasks.", func(s worker.Stats) int64 { return s.Read })
 	counter("written_bytes_total", "Bytes of elements that tasks wrote.", func(s worker.Stats) int64 { return s.Written })
 	counter("moved_bytes_total", "Bytes of elements that tasks read from other workers.", func(s worker.Stats) int64 { return s.Moved })
 	gauge("tasks_running", "Tasks under way.", func() int64 { return int64(n.worker.Stats().Running) })

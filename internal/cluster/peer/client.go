@@ -16,6 +16,7 @@ import (
 	"sync"
 	"time"
 
+	"outcore/internal/base/meter"
 	"outcore/internal/base/paged"
 	"outcore/internal/cluster/kv"
 	"outcore/internal/cluster/wire"
@@ -125,6 +126,10 @@ func (c *Client) readBatch(ctx context.Context, worker string, set Set, parts []
 		if err := readFrame(frames, p.To, bounce); err != nil {
 			return c.unreachable(worker, err)
 		}
+	}
+	var cost [1]int64 // what the worker read from its disk
+	if readFrame(frames, strided.Dense(strided.BytesOf(cost[:]), 8, nil), bounce) == nil {
+		meter.Of(ctx).Add(cost[0])
 	}
 	_, _ = frames.ReadByte() // reaching the end lets the connection be used again
 	return nil

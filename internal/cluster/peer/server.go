@@ -2,7 +2,8 @@
 //
 // A read is a POST of a batch of strided parts of blocks or spill pieces. The answer has a frame for each part: a zero
 // byte, its elements in C order and their CRC-32C; or else a one and a wire.Failure in JSON, which ends the answer. So
-// only the elements wanted travel, however they lie in their blocks.
+// only the elements wanted travel, however they lie in their blocks. After the last frame come the bytes that were read
+// from disk to make them, as 8 bytes and their CRC-32C.
 package peer
 
 import (
@@ -18,6 +19,7 @@ import (
 
 	"outcore/chunk"
 	"outcore/internal/base/fault"
+	"outcore/internal/base/meter"
 	"outcore/internal/base/paged"
 	"outcore/internal/cluster/wire"
 	"outcore/internal/exec"
@@ -112,7 +114,8 @@ func (s server) serve(w http.ResponseWriter, r *http.Request, buffer []byte) (er
 	}
 	_ = control.SetReadDeadline(time.Time{})
 	defer control.SetWriteDeadline(time.Time{}) //nolint:errcheck // as above, a connection that takes none is gone
-	read, err := s.holder.ReadParts(r.Context(), q.Set)
+	var cost meter.Meter
+	read, err := s.holder.ReadParts(meter.With(r.Context(), &cost), q.Set)
 	for i := 0; i < len(q.Parts) && err == nil; i++ {
 		from := q.Parts[i].From
 		if from.Size < 1 || from.Size > 16 || from.Shape().Check(chunk.Complex128) != nil || from.Len()*from.Size > partBytes {
@@ -123,6 +126,10 @@ func (s server) serve(w http.ResponseWriter, r *http.Request, buffer []byte) (er
 		if _ = control.SetWriteDeadline(time.Now().Add(patience)); err == nil {
 			_, err = w.Write(binary.LittleEndian.AppendUint32(frame, paged.Checksum(0, frame[1:])))
 		}
+	}
+	if err == nil {
+		count := binary.LittleEndian.AppendUint64(nil, uint64(cost.Take()))
+		_, err = w.Write(binary.LittleEndian.AppendUint32(count, paged.Checksum(0, count)))
 	}
 	return err
 }

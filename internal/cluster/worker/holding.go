@@ -10,6 +10,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"outcore/internal/base/meter"
 	"outcore/internal/base/paged"
 	"outcore/internal/cluster/execute"
 	"outcore/internal/cluster/job"
@@ -204,7 +205,7 @@ func (h *holding) readSpill(ctx context.Context, stage int, parts []exec.Part, b
 	for _, part := range parts {
 		holder, err := h.holder(ctx, stage, part.Piece)
 		if err == nil && holder == h.w.Tensors.Self {
-			err = h.readPiece(stage, part, bounce)
+			err = h.readPiece(ctx, stage, part, bounce)
 		} else if err == nil {
 			remote[holder], moved = append(remote[holder], part), moved+part.To.Len()*part.To.Size
 		}
@@ -238,8 +239,10 @@ func (h *holding) holder(ctx context.Context, stage int, piece int64) (string, e
 	return h.places[stage].Of(piece), nil
 }
 
-func (h *holding) readPiece(stage int, part exec.Part, bounce []byte) error {
-	err := h.scratch.Read(stage, part.Piece, func(r *paged.Reader) error { return strided.Read(r, part.To, part.From, bounce) })
+func (h *holding) readPiece(ctx context.Context, stage int, part exec.Part, bounce []byte) error {
+	err := h.scratch.Read(stage, part.Piece, func(r *paged.Reader) error {
+		return strided.Read(r.Metered(meter.Of(ctx)), part.To, part.From, bounce)
+	})
 	if err == nil {
 		return nil
 	}

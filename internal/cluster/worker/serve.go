@@ -51,7 +51,7 @@ func (w *Worker) ReadParts(ctx context.Context, set peer.Set) (func(exec.Part, [
 	if h == nil {
 		return nil, &wire.Failure{Message: "it has not taken the job up", Unreachable: true}
 	}
-	return func(p exec.Part, bounce []byte) error { return h.readPiece(set.Stage, p, bounce) }, nil
+	return func(p exec.Part, bounce []byte) error { return h.readPiece(ctx, set.Stage, p, bounce) }, nil
 }
 
 // Receive implements peer.Holder. The block takes a slot, as a task would.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"outcore/internal/base/host"
+	"outcore/internal/base/meter"
 )
 
 type folder string
@@ -17,13 +18,20 @@ func (f folder) path(key string) string { return filepath.Join(string(f), filepa
 
 type file struct {
 	*os.File
-	info fs.FileInfo
+	info  fs.FileInfo
+	meter *meter.Meter
+}
+
+func (f file) ReadAt(p []byte, offset int64) (int, error) {
+	n, err := f.File.ReadAt(p, offset)
+	f.meter.Add(int64(n))
+	return n, err
 }
 
 func (f file) Size() int64         { return f.info.Size() }
 func (f file) Modified() time.Time { return f.info.ModTime() }
 
-func (f folder) Open(_ context.Context, key string) (Object, error) {
+func (f folder) Open(ctx context.Context, key string) (Object, error) {
 	opened, err := os.Open(f.path(key))
 	if err != nil {
 		return nil, err
@@ -33,7 +41,7 @@ func (f folder) Open(_ context.Context, key string) (Object, error) {
 		_ = opened.Close()
 		return nil, err
 	}
-	return file{opened, info}, nil
+	return file{opened, info, meter.Of(ctx)}, nil
 }
 
 func (f folder) Put(_ context.Context, key string, data []byte) error {

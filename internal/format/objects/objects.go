@@ -11,6 +11,7 @@ import (
 // Bucket holds objects. A missing one is an error that matches fs.ErrNotExist. One that may not be read matches
 // fs.ErrPermission, and so in S3 does a missing one where listing is not allowed. It is safe for concurrent use.
 type Bucket interface {
+	// Open returns an object whose reads end with ctx, and are counted by its meter.
 	Open(ctx context.Context, key string) (Object, error)
 	// Put writes an object durably, whole or not at all.
 	Put(ctx context.Context, key string, data []byte) error

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/minio/minio-go/v7"
+
+	"outcore/internal/base/meter"
 )
 
 var errChanged = errors.New("it has changed since it was opened")
@@ -127,6 +129,7 @@ func (o *s3Object) request(p []byte, offset int64) (n int, err error) {
 type answer struct {
 	io.ReadCloser
 	minio.ObjectInfo
+	meter *meter.Meter
 	start int64
 	size  int64 // of the whole object, or -1
 }
@@ -136,7 +139,7 @@ func (s s3) get(ctx context.Context, core *minio.Core, key string, options minio
 	if err != nil {
 		return nil, err
 	}
-	a := &answer{ReadCloser: body, ObjectInfo: info, size: info.Size}
+	a := &answer{ReadCloser: body, ObjectInfo: info, size: info.Size, meter: meter.Of(ctx)}
 	if part := header.Get("Content-Range"); part != "" {
 		var last int64
 		a.size = -1 // it may be given as *
@@ -153,9 +156,10 @@ func (a *answer) read(p []byte, offset int64) (n int, err error) {
 	if skip < 0 || skip > mostUnranged {
 		return 0, fmt.Errorf("%w: asked for byte %d on, it sent byte %d on; use another endpoint, or copy the object to a disk", errRange, offset, a.start)
 	}
-	if _, err = io.CopyN(io.Discard, a, skip); err == nil {
+	if skip, err = io.CopyN(io.Discard, a, skip); err == nil {
 		n, err = io.ReadFull(a, p)
 	}
+	a.meter.Add(skip + int64(n))
 	if err == io.EOF || err == io.ErrUnexpectedEOF { //nolint:errorlint // a failure of the network is already wrapped
 		err = errBroken
 	}
