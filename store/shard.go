@@ -1,10 +1,9 @@
 package store
 
 import (
-	"bytes"
 	"encoding/binary"
+	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"runtime/debug"
@@ -20,16 +19,9 @@ import (
 )
 
 const (
-	// valueThreshold is below the size of any block, so that every value is in a value log, which is a shared mapping
-	// of a file. Only that makes it safe to evict a value's pages.
-	valueThreshold = 64
-	// maxLogBytes is large because each log holds descriptors, and because badger waits for the disk when one is full.
-	maxLogBytes = 2<<30 - 1
 	// headroom is the free disk kept for the small files that badger maps as it goes. Touching a mapped page that
 	// the disk has no room for kills the process.
 	headroom = 16 << 20
-	// faultAround is the most that the kernel maps on either side of a page that is read.
-	faultAround = 2 << 20
 )
 
 // shard is one badger database, open either for writing or for reading. Its keys are block numbers, big-endian.
@@ -43,14 +35,8 @@ type shard struct {
 
 	access sync.Mutex // guards the rest
 
-	mappings map[string][]host.Pages // when reading
-	logs     map[string]*os.File
-	readers  map[int64]*paged.Reader
-
-	log      *os.File // the value log being written
-	logID    int
-	logBytes int64 // at which badger starts another
-	logEnd   int64 // no less than what badger has written to it
+	logs    valueLogs
+	readers map[int64]*paged.Reader
 }
 
 // use opens the shard if need be and calls do. It reports false if the shard has been closed.
@@ -87,28 +73,41 @@ func (s *shard) open(m *Manifest, writes bool) (err error) {
 	if err != nil {
 		return err
 	}
-	s.logBytes = min(max(2*m.Bytes(), 64<<20), maxLogBytes)
-	db, err := badger.Open(badger.DefaultOptions(s.folder).WithReadOnly(!writes).WithLogger(nil).
-		WithMemTableSize(1 << 20).WithNumMemtables(2).WithNumCompactors(2).WithValueThreshold(valueThreshold).
-		WithValueLogFileSize(s.logBytes).
-		WithCompression(options.None).WithBlockCacheSize(0).WithMetricsEnabled(false).WithDetectConflicts(false).
-		WithChecksumVerificationMode(options.OnTableRead))
+	s.logs = valueLogs{folder: s.folder, limit: min(max(2*m.Bytes(), 64<<20), maxLogBytes)}
+	db, err := badger.Open(badgerOptions(s.folder, s.logs.limit).WithReadOnly(!writes))
 	if err != nil && !writes {
 		cause, _, _ := strings.Cut(err.Error(), "\n")
 		return fmt.Errorf("%w: %s", paged.ErrDamaged, cause)
 	} else if err != nil {
 		return err // badger may have returned a database too, on which every transaction would wait for ever
 	}
-	if s.db = db; !writes {
-		s.mappings, s.logs = s.mapped(), map[string]*os.File{}
-	}
+	s.db = db
 	return nil
 }
 
-// mapped returns where badger has mapped the shard's files. The folder's last two names are outcore's own, so no link
-// or odd character in the rest of its path matters.
-func (s *shard) mapped() map[string][]host.Pages {
-	return host.Mappings(filepath.Join(filepath.Base(filepath.Dir(s.folder)), filepath.Base(s.folder)))
+func badgerOptions(folder string, logBytes int64) badger.Options {
+	return badger.DefaultOptions(folder).WithLogger(nil).
+		WithMemTableSize(1 << 20).WithNumMemtables(2).WithNumCompactors(2).
+		WithValueThreshold(valueThreshold).WithValueLogFileSize(logBytes).
+		WithCompression(options.None).WithBlockCacheSize(0).WithMetricsEnabled(false).WithDetectConflicts(false).
+		WithChecksumVerificationMode(options.OnTableRead)
+}
+
+// readyToWrite makes a shard's folder, or readies what an earlier process left in it.
+func readyToWrite(folder string) error {
+	if err := os.MkdirAll(folder, 0o777); err != nil {
+		return err
+	}
+	names, err := host.List(folder)
+	for _, name := range names { // a kill can leave empty files, which badger cannot open
+		if info, failed := os.Stat(filepath.Join(folder, name)); failed == nil && info.Size() == 0 {
+			err = errors.Join(err, os.Remove(filepath.Join(folder, name)))
+		}
+	}
+	if err = errors.Join(err, breakSeal(folder)); err != nil {
+		return err
+	}
+	return endNewestLog(folder)
 }
 
 // containDamage, when deferred, turns a panic or a memory fault over a damaged file into an error.
@@ -130,50 +129,25 @@ func (s *shard) checkRoom(bytes int64) error {
 
 func key(n int64) []byte { return binary.BigEndian.AppendUint64(nil, uint64(n)) }
 
-// reserve gives disk to the place in the newest value log that the next value goes to.
-func (s *shard) reserve(bytes int64) error {
-	if _, err := os.Stat(logPath(s.folder, s.logID+1)); s.log == nil || err == nil {
-		if s.logID, err = newestLog(s.folder); err != nil {
-			return err
-		}
-		_ = s.log.Close()
-		if s.log, err = os.OpenFile(logPath(s.folder, s.logID), os.O_WRONLY, 0); err != nil {
-			return err
-		}
-		s.logEnd = 0
-		for _, mapping := range s.mapped()[filepath.Base(logPath(s.folder, s.logID))] {
-			mapping.PreferHuge()
-		}
-	}
-	if err := s.checkRoom(bytes); err != nil {
-		return err
-	}
-	const entryOverhead = 64
-	from := s.logEnd
-	s.logEnd += bytes + entryOverhead
-	return host.Reserve(s.log, from, min(s.logEnd+faultAround, 2*s.logBytes-1)-from) // badger maps twice a log's size
-}
-
 func (s *shard) put(n int64, block []byte) error {
 	s.access.Lock()
 	defer s.access.Unlock()
-	if err := s.reserve(int64(len(block))); err != nil {
+	if err := s.checkRoom(int64(len(block))); err != nil {
+		return err
+	}
+	if err := s.logs.reserve(int64(len(block))); err != nil {
 		return err
 	}
 	if err := s.db.Update(func(txn *badger.Txn) error { return txn.Set(key(n), block) }); err != nil {
 		return err
 	}
-	err := s.value(n, func(value []byte) error {
+	return s.value(n, func(value []byte) error {
 		if len(value) != len(block) {
 			return fmt.Errorf("block %d was not written to %s", n, s.folder)
 		}
-		if len(value) > valueThreshold {
-			host.PagesOf(value).Evict()
-		}
+		s.logs.written(value)
 		return nil
 	})
-	host.StartWriteback(s.log, 0, s.logEnd&^(faultAround-1)) // not the pages that the next value will share
-	return err
 }
 
 func (s *shard) has(n int64) error {
@@ -210,7 +184,9 @@ func (s *shard) read(n int64, do func(*paged.Reader) error) (err error) {
 	}
 	defer containDamage(&err, debug.SetPanicOnFault(true))
 	return s.value(n, func(value []byte) error {
-		from, inFile, err := s.locate(value)
+		s.access.Lock()
+		from, inFile, err := s.logs.locate(value)
+		s.access.Unlock()
 		if err == nil {
 			reader, err = paged.Open(from, int64(len(value)), n)
 		}
@@ -229,37 +205,11 @@ func (s *shard) read(n int64, do func(*paged.Reader) error) (err error) {
 	})
 }
 
-// locate returns the part of a value log that a value is mapped from, or else the value itself.
-func (s *shard) locate(value []byte) (from io.ReaderAt, inFile bool, err error) {
-	s.access.Lock()
-	defer s.access.Unlock()
-	pages := host.PagesOf(value)
-	for name, mappings := range s.mappings {
-		for _, mapping := range mappings {
-			if mapping.From > pages.From || pages.To > mapping.To {
-				continue
-			}
-			// Badger has read the entry's header, and the kernel has mapped the pages around that.
-			host.Pages{From: max(mapping.From, pages.From-2*faultAround), To: min(mapping.To, pages.From+faultAround)}.Evict()
-			if s.logs[name] == nil {
-				if s.logs[name], err = os.Open(filepath.Join(s.folder, name)); err != nil {
-					return nil, false, err
-				}
-			}
-			return io.NewSectionReader(s.logs[name], int64(pages.From-mapping.From), int64(len(value))), true, nil
-		}
-	}
-	return bytes.NewReader(value), false, nil
-}
-
 func (s *shard) close() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.closed = true
-	_ = s.log.Close()
-	for _, log := range s.logs {
-		_ = log.Close()
-	}
+	s.logs.close()
 	if s.db == nil {
 		return nil
 	}
