@@ -92,7 +92,6 @@ func TestCredentialsFiles(t *testing.T) {
 	require.NoError(t, err)
 	p := newPlace(t).with("OUTCORE_SERVER=" + startNATS(t, options).ClientURL())
 	require.NoError(t, os.WriteFile(p.path("user.creds"), file, 0o600))
-	p.fails(2, "no worker has joined", "ls", "--creds", "user.creds")
 	p.worker("worker", "--creds", "user.creds")
 	require.Equal(t, "3", p.value("arange(3).sum()", "--creds", "user.creds"))
 	p.fails(2, "missing or wrong", "ls")

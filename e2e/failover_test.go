@@ -199,7 +199,7 @@ func TestASortSurvives(t *testing.T) {
 		s := newScene(t, urls)
 		s.disturb(longSort, s.byRole(false), func() {
 			for _, node := range nodes {
-				if node.JetStreamIsStreamLeader("$G", "OUTCORE_RECORDS") {
+				if node.JetStreamIsStreamLeader("$G", "KV_outcore-records") {
 					node.Shutdown()
 					return
 				}

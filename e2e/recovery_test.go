@@ -254,11 +254,7 @@ func TestDamageToAStoredTensorIsAnErrorThatNamesIt(t *testing.T) {
 func TestAFullDiskIsAMessage(t *testing.T) {
 	t.Parallel()
 	p := newPlace(t)
-	require.NoError(t, os.Mkdir(p.path("small"), 0o777))
-	if out, err := exec.Command("mount", "-t", "tmpfs", "-o", "size=200m", "tmpfs", p.path("small")).CombinedOutput(); err != nil {
-		t.Skipf("this machine does not allow a small filesystem: %v: %s", err, out)
-	}
-	defer exec.Command("umount", "-l", p.path("small")).Run() //nolint:errcheck // removing the folder reports it
+	p.smallDisk()
 	p = p.with("OUTCORE_STORE=" + p.path("small/store"))
 	p.ok("run", "arange(9)", "-o", "@x")
 	p.fails(2, "the job needs 382 MiB", "run", "zeros(5 * 10**7)", "-o", "@x")
@@ -269,7 +265,7 @@ func TestAFullDiskIsAMessage(t *testing.T) {
 		"small/store/tensors/*/1/*.vlog": "random.normal(size=2 * 10**7)", "small/store/scratch/*/2/0": "argsort(random.normal(size=6 * 10**6))",
 	} {
 		command, wait := p.paused(pattern, "run", program, "-o", "@x")
-		require.Error(t, exec.Command("dd", "if=/dev/zero", "of="+p.path("small/ballast"), "bs=1M").Run())
+		p.fillDisk()
 		proceed(command)
 		done := wait()
 		require.Equal(t, 1, done.Status, done.Stderr)
@@ -277,7 +273,7 @@ func TestAFullDiskIsAMessage(t *testing.T) {
 		require.NoError(t, os.Remove(p.path("small/ballast")))
 		require.Equal(t, "36", p.value("x.sum()"))
 	}
-	require.Error(t, exec.Command("dd", "if=/dev/zero", "of="+p.path("small/ballast"), "bs=4k").Run())
+	p.fillDisk()
 	p.ok("rm", "@x")
 	require.Empty(t, p.files("small/store/tensors/*"))
 }

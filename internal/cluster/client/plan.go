@@ -130,10 +130,7 @@ func (s *Session) size(ctx context.Context, p *Planned) (err error) {
 		p.Spec.Scratch, p.devices = s.Scratch, []wire.Worker{{Device: device.Kind()}}
 		return err
 	}
-	p.workers, err = s.bus.Alive(ctx)
-	if p.workers = slices.DeleteFunc(p.workers, func(w wire.Worker) bool { return w.Draining }); err == nil && len(p.workers) == 0 {
-		err = fmt.Errorf("no worker is running at %s", wire.Redact(s.Server))
-	}
+	p.workers, err = s.takers(ctx)
 	if p.Spec.Device == "gpu" && err == nil {
 		if p.workers = slices.DeleteFunc(p.workers, func(w wire.Worker) bool { return w.Device == "cpu" }); len(p.workers) == 0 {
 			err = errors.New("--device gpu: no worker in the cluster has a GPU")

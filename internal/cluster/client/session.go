@@ -4,8 +4,10 @@ package client
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"path/filepath"
+	"slices"
+	"time"
 
 	"outcore/internal/cluster/fetch"
 	"outcore/internal/cluster/job"
@@ -72,24 +74,61 @@ func Open(ctx context.Context, o Options) (s *Session, err error) {
 	return s, nil
 }
 
-func (s *Session) connect(ctx context.Context) (err error) {
-	if s.bus, err = wire.Connect(s.Server, s.Access); err != nil {
-		return err
+// patience is how long a command waits for a cluster to come up.
+const patience = 10 * time.Second
+
+// await repeats an attempt while the cluster is not up, and says once what it waits for.
+func (s *Session) await(ctx context.Context, attempt func(context.Context) error) error {
+	limited, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	said := false
+	err := wire.Await(limited, func() error { return attempt(limited) }, func(err error) {
+		if !said {
+			s.Notice(fmt.Sprintf("waiting up to %v for the cluster: %v", patience, err))
+			said = true
+		}
+	})
+	if err != nil && ctx.Err() != nil {
+		return ctx.Err()
 	}
-	if err := s.bus.Find(ctx); err != nil {
+	return err
+}
+
+func (s *Session) connect(ctx context.Context) error {
+	var records kv.Store
+	err := s.await(ctx, func(ctx context.Context) (err error) {
+		if s.bus == nil {
+			s.bus, err = wire.Connect(s.Server, s.Access)
+		}
+		if err == nil {
+			err = s.bus.Find(ctx)
+		}
+		if err == nil {
+			err = wire.CheckWorkers(ctx, s.bus)
+		}
+		if err == nil {
+			records, err = s.bus.Records(ctx, false)
+		}
 		return err
-	}
-	records, err := s.bus.Records(ctx, false)
+	})
 	if err != nil {
 		return err
 	}
 	peers, err := peer.NewClient(s.bus, s.Access)
 	s.books, s.tensors = job.NewBooks(records), &fetch.Tensors{Peers: peers, Bus: s.bus}
-	workers, failed := s.bus.Alive(ctx)
-	for _, w := range workers {
-		failed = errors.Join(failed, w.CheckProtocol())
-	}
-	return errors.Join(err, failed)
+	return err
+}
+
+// takers returns the workers that take new jobs, once there is one.
+func (s *Session) takers(ctx context.Context) (workers []wire.Worker, err error) {
+	err = s.await(ctx, func(ctx context.Context) (err error) {
+		workers, err = s.bus.Alive(ctx)
+		if workers = slices.DeleteFunc(workers, func(w wire.Worker) bool { return w.Draining }); err == nil && len(workers) == 0 {
+			err = fmt.Errorf("%w is running at %s", wire.ErrNoWorker, wire.Redact(s.Server))
+		}
+		return err
+	})
+	return workers, err
 }
 
 // Close ends the session.

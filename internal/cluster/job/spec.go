@@ -15,9 +15,9 @@ import (
 	"outcore/store"
 )
 
-// Protocol is the version of the messages, the job records and the planner. Processes that differ in it would not
-// agree on what a task is, so any change to how programs are planned raises it.
-const Protocol = 1
+// Protocol is the version of the messages and of where a cluster keeps its records. Processes that differ in it refuse
+// each other.
+const Protocol = 2
 
 // MaxTasks is the most tasks in a stage that a scheduler keeps track of.
 const MaxTasks = 1 << 25

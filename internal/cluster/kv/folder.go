@@ -52,40 +52,12 @@ func (f Folder) change(ctx context.Context, kind, id string, at Revision, do fun
 		}
 		return err
 	}
+	reserve := Reserve{Path: filepath.Join(string(f), "reserve"), Bytes: 4 << 20, Step: 64 << 10}
 	for {
-		if err := do(); !errors.Is(err, syscall.ENOSPC) || !f.spendReserve() {
-			f.fillReserve()
+		if err := do(); !errors.Is(err, syscall.ENOSPC) || !reserve.Spend() {
+			reserve.Fill()
 			return err
 		}
-	}
-}
-
-// The file "reserve" holds disk for the records, so that on a full disk a job can still fail and a tensor be removed.
-// It is given up in steps, because running tasks take what it frees.
-const reserveBytes, reserveStep = 4 << 20, 64 << 10
-
-func (f Folder) reserve() (path string, size int64) {
-	path = filepath.Join(string(f), "reserve")
-	if info, err := os.Stat(path); err == nil {
-		size = info.Size()
-	}
-	return path, size
-}
-
-func (f Folder) spendReserve() bool {
-	path, size := f.reserve()
-	return size > 0 && os.Truncate(path, max(size-reserveStep, 0)) == nil
-}
-
-func (f Folder) fillReserve() {
-	path, size := f.reserve()
-	if size >= reserveBytes {
-		return
-	} else if disk, err := host.DiskOf(string(f)); err != nil || disk.Free < 2*reserveBytes {
-		return
-	}
-	if file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o666); err == nil {
-		_ = errors.Join(host.Reserve(file, 0, reserveBytes), file.Close()) // the next change tries again
 	}
 }
 

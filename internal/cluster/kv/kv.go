@@ -1,5 +1,6 @@
 // Package kv keeps small JSON records with compare-and-set: in a folder for commands that share a store, and in a
-// JetStream stream for a cluster. A key is a kind and an ID of letters, digits and hyphens.
+// JetStream key-value bucket for a cluster, whose heartbeats are in a stream in memory. A key is a kind and an ID of
+// letters, digits and hyphens.
 package kv
 
 import (

@@ -9,8 +9,8 @@ import (
 )
 
 // Stream keeps each record as the one message of the subject PREFIX.KIND.ID; its revision is the message's sequence
-// number. Unlike a key-value bucket, it reads from the stream's leader, so never a stale value, and a deletion leaves
-// no marker behind.
+// number. It reads from the stream's leader. It is for streams in memory: one on disk would bring deleted records back
+// after a crash.
 type Stream struct {
 	JS     jetstream.JetStream
 	Stream jetstream.Stream
@@ -30,9 +30,6 @@ func (s Stream) Get(ctx context.Context, kind, id string) ([]byte, Revision, err
 	return message.Data, Revision(message.Sequence), nil
 }
 
-// wrongSequenceInFlight is what a replicated stream answers while another write to the subject is under way.
-const wrongSequenceInFlight jetstream.ErrorCode = 10164
-
 // Put writes a record.
 func (s Stream) Put(ctx context.Context, kind, id string, value []byte, at Revision) (Revision, error) {
 	var options []jetstream.PublishOpt
@@ -40,8 +37,7 @@ func (s Stream) Put(ctx context.Context, kind, id string, value []byte, at Revis
 		options = append(options, jetstream.WithExpectLastSequencePerSubject(uint64(at)))
 	}
 	ack, err := s.JS.Publish(ctx, s.subject(kind, id), value, options...)
-	if refused, ok := errors.AsType[*jetstream.APIError](err); ok &&
-		(refused.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence || refused.ErrorCode == wrongSequenceInFlight) {
+	if isConflict(err) {
 		return Absent, ErrConflict
 	} else if err != nil {
 		return Absent, err
@@ -65,11 +61,7 @@ func (s Stream) Delete(ctx context.Context, kind, id string, at Revision) error 
 
 // List returns the IDs of a kind.
 func (s Stream) List(ctx context.Context, kind string) (ids []string, err error) {
-	stream, err := s.JS.Stream(ctx, s.Stream.CachedInfo().Config.Name) // Info changes the handle that it is called on
-	if err != nil {
-		return nil, err
-	}
-	info, err := stream.Info(ctx, jetstream.WithSubjectFilter(s.subject(kind, "*")))
+	info, err := s.Stream.Info(ctx, jetstream.WithSubjectFilter(s.subject(kind, "*")))
 	if err != nil {
 		return nil, err
 	}

@@ -10,6 +10,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
 	"outcore/internal/base/host"
 	"outcore/internal/cluster/durable"
 	"outcore/internal/cluster/job"
@@ -18,34 +21,75 @@ import (
 	"outcore/internal/format/objects"
 )
 
-// joinPatience is how long a worker waits for a NATS cluster to elect its leaders.
+// joinPatience is how long a worker waits for a NATS cluster that answers to have enough nodes for its streams.
 const joinPatience = 30 * time.Second
+
+// await repeats an attempt for as long as NATS is not up, and says so now and then.
+func (n *node) await(ctx context.Context, attempt func() error) error {
+	var said time.Time
+	return wire.Await(ctx, attempt, func(err error) {
+		if time.Since(said) > 10*time.Second {
+			said = time.Now()
+			n.Log.Warn("waiting for NATS", "error", err)
+		}
+	})
+}
 
 // join sets up the cluster's streams if it is the first, and returns the cluster's ID.
 func (n *node) join(ctx context.Context) (cluster string, err error) {
+	if err := n.setUp(ctx, func() error { return n.bus.Create(ctx, n.Replicas) }); err != nil {
+		return "", err
+	}
+	if err := n.await(ctx, func() error { return wire.CheckWorkers(ctx, n.bus) }); err != nil {
+		return "", err
+	}
 	var records kv.Store
-	for deadline := time.Now().Add(joinPatience); ; {
-		if err = n.bus.Create(ctx, n.Replicas); err == nil {
-			records, err = n.bus.Records(ctx, true)
-		}
-		if err == nil {
-			break
-		} else if n.bus.Conn.ConnectedClusterName() == "" || time.Now().After(deadline) || !wire.Sleep(ctx, wire.Beat/2) {
-			return "", fmt.Errorf("%w; the NATS server needs JetStream, and as many nodes as --replicas", err)
-		}
-	}
-	n.books = job.NewBooks(records)
-	workers, err := n.bus.Alive(ctx)
-	for _, w := range workers {
-		err = errors.Join(err, w.CheckProtocol())
-	}
+	err = n.setUp(ctx, func() (err error) {
+		records, err = n.bus.Records(ctx, true)
+		return err
+	})
 	if err != nil {
 		return "", err
 	}
+	n.books, n.bucket = job.NewBooks(records), records.(*kv.Bucket)
 	if cluster, err = n.identify(ctx, kv.Table[string]{Store: records, Kind: "cluster"}); err == nil && !job.IsID(cluster) {
 		err = fmt.Errorf("the cluster's ID %.40q is damaged", cluster)
 	}
 	return cluster, err
+}
+
+// setUp makes streams. It waits for a NATS cluster, whose nodes may still be starting.
+func (n *node) setUp(ctx context.Context, create func() error) error {
+	err := n.await(ctx, func() error {
+		for deadline := time.Now().Add(joinPatience); ; {
+			err := create()
+			lone := n.bus.Conn.IsConnected() && n.bus.Conn.ConnectedClusterName() == ""
+			if lone && errors.Is(err, nats.ErrNoResponders) {
+				return jetstream.ErrJetStreamNotEnabled
+			}
+			mayGetNodes := err != nil && !lone && !wire.NotUp(err)
+			if !mayGetNodes || time.Now().After(deadline) || !wire.Sleep(ctx, wire.Beat/2) {
+				return err
+			}
+		}
+	})
+	if err != nil {
+		return fmt.Errorf("%w; the NATS server needs JetStream, and as many nodes as --replicas", err)
+	}
+	return nil
+}
+
+// compactAlways keeps deleted records from piling up, while this worker is the scheduler.
+func (n *node) compactAlways(ctx context.Context) {
+	const slack = 128
+	for wire.Sleep(ctx, 2*wire.Beat) {
+		if !n.worker.Scheduling.Load() {
+			continue
+		}
+		if err := n.bucket.Compact(ctx, slack); err != nil && !wire.NotUp(err) && ctx.Err() == nil {
+			n.Log.Warn("purging deleted records failed", "error", err)
+		}
+	}
 }
 
 // identify returns the cluster's ID. A cluster whose NATS has lost everything gets its ID and its catalog back from

@@ -22,6 +22,7 @@ import (
 	"outcore/internal/cluster/durable"
 	"outcore/internal/cluster/fetch"
 	"outcore/internal/cluster/job"
+	"outcore/internal/cluster/kv"
 	"outcore/internal/cluster/peer"
 	"outcore/internal/cluster/wire"
 	"outcore/internal/cluster/worker"
@@ -52,6 +53,7 @@ type node struct {
 	Config
 	cleanups []func()
 	bus      *wire.Bus
+	bucket   *kv.Bucket
 	books    *job.Books
 	durable  *durable.Copy
 	worker   *worker.Worker
@@ -67,7 +69,9 @@ func Run(ctx context.Context, config Config) error {
 			n.cleanups[i]()
 		}
 	}()
-	if err := n.start(ctx); err != nil {
+	if err := n.start(ctx); err != nil && ctx.Err() != nil {
+		return nil //nolint:nilerr // it was told to stop while it waited
+	} else if err != nil {
 		return fault.Refuse(err)
 	}
 	scheduling, stop := context.WithCancel(context.WithoutCancel(ctx))
@@ -75,6 +79,7 @@ func Run(ctx context.Context, config Config) error {
 	running.Go(func() {
 		scheduler.Run(scheduling, scheduler.Config{Bus: n.bus, Books: n.books, Durable: n.durable, Leading: &n.worker.Scheduling, Log: n.Log})
 	})
+	running.Go(func() { n.compactAlways(scheduling) })
 	<-ctx.Done()
 	n.Log.Info("draining")
 	draining, cancel := context.WithTimeout(context.WithoutCancel(ctx), n.Drain)
@@ -98,7 +103,7 @@ func (n *node) start(ctx context.Context) error {
 	if err := errors.Join(n.resolveShares(), n.claimStore()); err != nil {
 		return err
 	}
-	if err := n.connect(); err != nil {
+	if err := n.connect(ctx); err != nil {
 		return err
 	}
 	listener, url, err := n.listen()
@@ -125,7 +130,7 @@ func (n *node) start(ctx context.Context) error {
 	}
 	n.Log = n.Log.With("worker", id)
 	n.worker, err = worker.Start(worker.Config{
-		Bus: n.bus, Books: n.books, Budget: shares, Device: device, Scratch: scratch, URL: url, Shares: n.Shares, Log: n.Log,
+		Bus: n.bus, Books: n.books, Budget: shares, Device: device, Cluster: cluster, Scratch: scratch, URL: url, Shares: n.Shares, Log: n.Log,
 		Tensors: &fetch.Tensors{Self: id, Local: store.OpenBlocks(filepath.Join(folder, "tensors")), Peers: peers, Bus: n.bus, Durable: n.durable},
 	})
 	if err != nil {
@@ -172,12 +177,15 @@ func (n *node) claimStore() error {
 	return nil
 }
 
-func (n *node) connect() (err error) {
+func (n *node) connect(ctx context.Context) (err error) {
 	stop := func() { n.bus.Conn.Close() }
 	if n.Listen != "" {
 		n.bus, stop, err = wire.Host(filepath.Join(n.Store, "nats"), n.Listen, n.Access)
 	} else {
-		n.bus, err = wire.Connect(n.Server, n.Access)
+		err = n.await(ctx, func() (err error) {
+			n.bus, err = wire.Connect(n.Server, n.Access)
+			return err
+		})
 	}
 	if err == nil {
 		n.atExit(stop)

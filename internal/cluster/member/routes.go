@@ -17,8 +17,8 @@ func (n *node) routes() http.Handler {
 	mux := http.NewServeMux()
 	peer.Handle(mux, n.worker, n.Access.Token)
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
-		if !n.worker.Healthy() {
-			http.Error(w, "out of touch with NATS", http.StatusServiceUnavailable)
+		if err := n.worker.Health(); err != nil {
+			http.Error(w, err.Error(), http.StatusServiceUnavailable)
 			return
 		}
 		fmt.Fprintln(w, "ok")
@@ -47,6 +47,11 @@ func (n *node) metrics() *prometheus.Registry {
 	gauge("jobs", "Jobs that this worker takes part in.", func() int64 { return int64(n.worker.Stats().Jobs) })
 	gauge("slots", "Tasks that can run at once.", func() int64 { return int64(n.worker.Budget.Slots) })
 	gauge("memory_budget_bytes", "The value of --memory.", func() int64 { return n.Memory })
-	gauge("scheduler", "1 if this worker is the scheduler.", func() int64 { return map[bool]int64{true: 1}[n.worker.Scheduling.Load()] })
+	gauge("scheduler", "1 if this worker is the scheduler.", func() int64 {
+		if n.worker.Scheduling.Load() {
+			return 1
+		}
+		return 0
+	})
 	return registry
 }

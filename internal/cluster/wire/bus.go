@@ -16,9 +16,8 @@ import (
 	"outcore/internal/cluster/kv"
 )
 
-// The streams. Only the records are on disk: what the others hold is said again or asked for again if it is lost.
+// The streams in memory. What they hold is said again or asked for again if it is lost.
 const (
-	streamRecords = "OUTCORE_RECORDS"
 	streamLive    = "OUTCORE_LIVE"
 	StreamTasks   = "OUTCORE_TASKS"
 	StreamResults = "OUTCORE_RESULTS"
@@ -34,6 +33,7 @@ type Bus struct {
 	Workers kv.Table[Worker]
 
 	replicas int
+	hosted   *embedded // nil unless this process hosts a cluster's server
 }
 
 // NewBus wraps a connection. Call Create or Find next.
@@ -79,31 +79,31 @@ func (b *Bus) create(ctx context.Context, config jetstream.StreamConfig) error {
 }
 
 // Find finds the streams of a cluster that a worker has set up.
-func (b *Bus) Find(ctx context.Context) (err error) {
-	b.Live, err = b.store(ctx, streamLive, "live")
+func (b *Bus) Find(ctx context.Context) error {
+	stream, err := b.JS.Stream(ctx, streamLive)
+	if err != nil {
+		return b.explain(err, "the workers")
+	}
+	b.Live = kv.Stream{JS: b.JS, Stream: stream, Prefix: prefix + "live"}
 	b.Workers = kv.Table[Worker]{Store: b.Live, Kind: "worker"}
+	return nil
+}
+
+// explain says why something was not found in JetStream.
+func (b *Bus) explain(err error, what string) error {
+	if errors.Is(err, jetstream.ErrStreamNotFound) || errors.Is(err, kv.ErrMissing) {
+		return fmt.Errorf("%w has joined the NATS server at %s; start one with worker --server", ErrNoWorker, b.Conn.ConnectedUrlRedacted())
+	}
+	return fmt.Errorf("asking JetStream at %s for %s: %w", b.Conn.ConnectedUrlRedacted(), what, err)
+}
+
+// CheckWorkers refuses a cluster in which a worker of another protocol version is running.
+func CheckWorkers(ctx context.Context, b *Bus) error {
+	workers, err := b.Alive(ctx)
+	for _, w := range workers {
+		err = errors.Join(err, w.CheckProtocol())
+	}
 	return err
-}
-
-func (b *Bus) store(ctx context.Context, name, subject string) (kv.Store, error) {
-	stream, err := b.JS.Stream(ctx, name)
-	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		return nil, fmt.Errorf("no worker has joined the NATS server at %s; start one with worker --server", b.Conn.ConnectedUrlRedacted())
-	} else if err != nil {
-		return nil, fmt.Errorf("asking JetStream at %s for %s: %w", b.Conn.ConnectedUrlRedacted(), name, err)
-	}
-	return kv.Stream{JS: b.JS, Stream: stream, Prefix: prefix + subject}, nil
-}
-
-// Records returns the cluster's catalog and job records. A worker creates their stream.
-func (b *Bus) Records(ctx context.Context, create bool) (kv.Store, error) {
-	if create {
-		config := jetstream.StreamConfig{Name: streamRecords, Subjects: []string{prefix + "records.>"}, MaxMsgsPerSubject: 1}
-		if err := b.create(ctx, config); err != nil {
-			return nil, err
-		}
-	}
-	return b.store(ctx, streamRecords, "records")
 }
 
 // Alive returns the workers that are running, by ID.

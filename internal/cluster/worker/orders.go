@@ -174,6 +174,12 @@ func (w *Worker) reconcileAlways() {
 }
 
 func (w *Worker) reconcile() error {
+	// Records that NATS has lost and another worker has begun anew know none of this worker's blocks.
+	if id, _, err := (kv.Table[string]{Store: w.Books.Open.Store, Kind: "cluster"}).Get(w.ctx, "id"); err != nil {
+		return fmt.Errorf("reading the cluster's ID: %w", err)
+	} else if id != w.Cluster {
+		return fmt.Errorf("the records are now those of the cluster %s, and not of %s; restart this worker", id, w.Cluster)
+	}
 	ids, err := host.List(w.Scratch)
 	for _, id := range ids {
 		switch r, _, failed := w.Books.Get(w.ctx, id); {

@@ -3,6 +3,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -34,6 +35,7 @@ type Config struct {
 	Budget  budget.Budget
 	Device  Device
 	Scratch string // the folder that has a folder for each job
+	Cluster string // the ID of the cluster that its blocks belong to
 	URL     string // at which its Holder methods are served
 	// Shares are the folders under which it opens paths. Alone, it opens any, and does not clean up after other jobs.
 	Shares []string
@@ -148,8 +150,21 @@ func (w *Worker) Stats() Stats {
 	return w.stats
 }
 
-// Healthy reports whether the cluster has heard from this worker lately.
-func (w *Worker) Healthy() bool { return time.Since(time.Unix(0, w.lastBeat.Load())) < wire.Life }
+var (
+	errOutOfTouch = errors.New("out of touch with NATS")
+	errCannotSave = errors.New("the NATS server in this worker cannot write its records; its disk may be full")
+)
+
+// Health returns nil if the cluster has heard from this worker lately, and any NATS server in it can write. The error
+// names no path, as it is shown without a token.
+func (w *Worker) Health() error {
+	if wire.HostFault(w.Bus) != nil {
+		return errCannotSave
+	} else if time.Since(time.Unix(0, w.lastBeat.Load())) >= wire.Life {
+		return errOutOfTouch
+	}
+	return nil
+}
 
 func (w *Worker) beat(gone bool) error {
 	name, _ := os.Hostname()
@@ -175,13 +190,26 @@ func (w *Worker) beat(gone bool) error {
 	return err
 }
 
+// beatAlways sends heartbeats, and logs when its trouble with NATS begins, changes and ends.
 func (w *Worker) beatAlways() {
+	var logged string
 	for wire.Sleep(w.ctx, wire.Beat) {
-		if err := w.beat(false); err != nil {
-			w.Log.Warn("heartbeat failed", "error", err)
+		err := w.beat(false)
+		if err != nil {
 			ctx, cancel := context.WithTimeout(w.ctx, 2*wire.Beat)
 			_ = w.Bus.Restore(ctx) // the next heartbeat shows whether it helped
 			cancel()
+		}
+		if err != nil && !w.Bus.Conn.IsConnected() {
+			err = cmp.Or(wire.Advise(w.Bus.Conn.LastError()), errOutOfTouch)
+		}
+		switch trouble := cmp.Or(wire.HostFault(w.Bus), err); {
+		case trouble == nil && logged != "":
+			w.Log.Info("NATS is back")
+			logged = ""
+		case trouble != nil && trouble.Error() != logged:
+			w.Log.Warn("waiting for NATS", "error", trouble)
+			logged = trouble.Error()
 		}
 	}
 }
