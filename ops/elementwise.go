@@ -47,7 +47,6 @@ func init() {
 		define("logical_"+name, "x1 x2", func(c *call) any { return c.use("bitwise_"+name, c.arg("x1").truth(), c.arg("x2").truth()) })
 	}
 	define("logical_not", "x", func(c *call) any { return c.use("invert", c.arg("x").truth()) })
-	define("log10", "x", func(c *call) any { return log10(c) })
 	define("astype", ".x dtype * copy?", func(c *call) any { return c.cast(c.arg("x").tensor(), c.arg("dtype").dtype(chunk.Float64)) })
 	define("where", "condition x y", func(c *call) any {
 		d := commonType(c.arg("x"), c.arg("y"))
@@ -192,18 +191,6 @@ func compareIntegers(c *call, op string, common chunk.DType, a, b value) *exec.N
 		}
 	}
 	return nil
-}
-
-// log10 divides in the widest type, and is exact for the powers of ten.
-func log10(c *call) *exec.Node {
-	d := c.use("log", c.arg("x")).DType
-	if d.Kind() == chunk.Complex {
-		return c.cast(c.use("divide", c.use("log", c.arg("x").as(chunk.Complex128)), math.Ln10), d)
-	}
-	x := c.arg("x").as(chunk.Float64)
-	near := c.use("divide", c.use("log", x), math.Ln10)
-	whole := c.use("rint", near)
-	return c.cast(c.use("where", c.use("equal", c.use("power", 10.0, whole), x), whole, near), d)
 }
 
 func clip(c *call) any {

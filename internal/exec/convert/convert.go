@@ -7,6 +7,8 @@ import (
 	"github.com/x448/float16"
 
 	"outcore/chunk"
+	"outcore/internal/exec/kernel/cpu"
+	"outcore/internal/exec/kernel/maps"
 	"outcore/internal/exec/strided"
 )
 
@@ -19,7 +21,18 @@ type number interface {
 
 // Cast returns the conversion between two types. Floats round to the nearest even value, integers wrap, a float
 // becomes an integer by truncation, and a complex number a real one by losing its imaginary part.
-func Cast(to, from chunk.DType) Func {
+func Cast(to, from chunk.DType) Func { return castAt(cpu.Best(), to, from) }
+
+func castAt(level cpu.Level, to, from chunk.DType) Func {
+	twin := plainCast(to, from)
+	if vector := maps.Cast(level, to, from, twin); vector != nil {
+		return vector
+	}
+	return twin
+}
+
+// plainCast returns the conversion in Go.
+func plainCast(to, from chunk.DType) Func {
 	if to == from {
 		return func(dst, src []byte) { copy(dst, src) }
 	}
@@ -45,9 +58,9 @@ func Cast(to, from chunk.DType) Func {
 	case chunk.BFloat16:
 		return through(to, from, each(func(h uint16) uint32 { return uint32(h) << 16 }))
 	case chunk.Float32:
-		return fromReal[float32](to)
+		return fromFloat[float32](to)
 	case chunk.Float64:
-		return fromReal[float64](to)
+		return fromFloat[float64](to)
 	case chunk.Complex64:
 		return fromComplex[float32](to)
 	}
@@ -88,6 +101,43 @@ func fromReal[S number](to chunk.DType) Func {
 	return each(func(x S) [2]float64 { return [2]float64{float64(x)} })
 }
 
+func fromFloat[S float32 | float64](to chunk.DType) Func {
+	switch to {
+	case chunk.Int8, chunk.Uint8:
+		return truncate[int8, S](0x1p31, 0x1p31)
+	case chunk.Int16, chunk.Uint16:
+		return truncate[int16, S](0x1p31, 0x1p31)
+	case chunk.Int32:
+		return truncate[int32, S](0x1p31, 0x1p31)
+	case chunk.Uint32:
+		return truncate[uint32, S](0x1p63, 0x1p63)
+	case chunk.Int64:
+		return truncate[int64, S](0x1p63, 0x1p63)
+	case chunk.Uint64:
+		return truncate[uint64, S](0x1p63, 0x1p64)
+	}
+	return fromReal[S](to)
+}
+
+// truncate converts floats between -depth and height to integers that wrap, and any other float as it does -depth.
+// Go leaves those to the processor. This is what amd64 does, and so what NumPy mostly gives.
+func truncate[D int8 | int16 | int32 | int64 | uint32 | uint64, S float32 | float64](depth, height S) Func {
+	return func(dst, src []byte) {
+		from := strided.As[S](src)
+		to := strided.As[D](dst)[:len(from)]
+		for i, x := range from {
+			switch {
+			case x > -depth && x < depth:
+				to[i] = D(int64(x))
+			case x >= depth && x < height:
+				to[i] = D(uint64(x))
+			default:
+				to[i] = D(int64(-depth))
+			}
+		}
+	}
+}
+
 func fromComplex[S float32 | float64](to chunk.DType) Func {
 	switch to {
 	case chunk.Bool:
@@ -98,7 +148,7 @@ func fromComplex[S float32 | float64](to chunk.DType) Func {
 		return plain[float64, S]
 	}
 	size := int64(len(strided.BytesOf(make([]S, 1))))
-	return chain(to.Size(), size, 2*size, fromReal[S](to), each(func(z [2]S) S { return z[0] }))
+	return chain(to.Size(), size, 2*size, fromFloat[S](to), each(func(z [2]S) S { return z[0] }))
 }
 
 // through converts a 16-bit float by way of float32.
@@ -106,7 +156,7 @@ func through(to, from chunk.DType, widen Func) Func {
 	if to == chunk.Float32 {
 		return widen
 	}
-	return chain(to.Size(), 4, from.Size(), fromReal[float32](to), widen)
+	return chain(to.Size(), 4, from.Size(), fromFloat[float32](to), widen)
 }
 
 // chain applies first and then second, given the sizes of the elements from last to first.
@@ -166,7 +216,7 @@ func bfloat16(f float32) uint16 {
 // To returns one value of a Go type that matches from as an element of another type.
 func To[T any](to, from chunk.DType, value T) []byte {
 	element := strided.BytesOf(make([]complex128, 1))[:to.Size()]
-	Cast(to, from)(element, strided.BytesOf([]T{value}))
+	plainCast(to, from)(element, strided.BytesOf([]T{value}))
 	return element
 }
 

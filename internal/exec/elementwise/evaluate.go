@@ -1,13 +1,12 @@
 package elementwise
 
 import (
+	"slices"
+
 	"outcore/chunk"
 	"outcore/internal/exec"
 	"outcore/internal/exec/strided"
 )
-
-// stripElements is how many elements go through all steps at a time.
-const stripElements = 4096
 
 func (f *fused) Read(t *exec.Task, n *exec.Node, r chunk.Region, dst strided.Array) (err error) {
 	defer func() {
@@ -40,46 +39,49 @@ func (f *fused) readPiece(t *exec.Task, n *exec.Node, r chunk.Region, dst stride
 		inputs[i] = inputs[i].Broadcast(r.Shape())
 	}
 	if err == nil {
-		f.compute(t.Registers(f.sizes, min(stripElements, dst.Len())), inputs, dst)
+		f.compute(t, inputs, dst)
 	}
 	return err
 }
 
-func (f *fused) compute(registers [][]byte, inputs []strided.Array, dst strided.Array) {
-	shape, values, args := dst.Shape(), make([][]byte, len(registers)), make([][]byte, 3)
-	uniform := make([]bool, len(inputs))
-	for i, input := range inputs {
-		if low, high := input.Extent(); high-low == input.Size {
-			uniform[i] = true
-			strided.Fill(strided.Dense(registers[i], input.Size, chunk.Shape{int64(len(registers[i])) / input.Size}), input.Data[low:high])
-		}
+// compute runs all the steps on one strip after another. The inputs have dst's shape.
+func (f *fused) compute(t *exec.Task, inputs []strided.Array, dst strided.Array) {
+	strips := newStrips(append(inputs, dst), f.stripElements())
+	sources, results := strips.operands[:len(inputs)], &strips.operands[len(inputs)]
+	registers := t.Registers(f.sizes, strips.longest())
+	values, args := make([][]byte, len(registers)), make([][]byte, 3)
+	for i := range sources {
+		sources[i].abridged = sources[i].isUniform() && f.takesConstant(i)
 	}
-	for strip := range strided.Cells(shape, strided.Fit(shape, nil, stripElements)) {
-		places := dst.Box(strip)
-		count := places.Len()
-		for i, register := range registers {
-			if values[i] = register[:count*f.sizes[i]]; i >= len(inputs) || uniform[i] {
-				continue
-			}
-			src := inputs[i].Box(strip)
-			if elements, dense := src.Bytes(); dense {
-				values[i] = elements
-			} else {
-				strided.Copy(strided.Dense(values[i], src.Size, strip.Shape()), src)
-			}
+	last := f.steps[len(f.steps)-1]
+	for count := range strips.all {
+		for i := range sources {
+			values[i] = sources[i].read(registers[i], count)
 		}
-		results, dense := places.Bytes()
 		for i, s := range f.steps {
 			for j, arg := range s.args {
 				args[j] = values[arg]
 			}
-			if i == len(f.steps)-1 && dense {
-				values[s.result] = results
+			values[s.result] = registers[s.result][:count*f.sizes[s.result]]
+			if i == len(f.steps)-1 && results.dense {
+				values[s.result] = results.inPlace(count)
 			}
 			s.kernel.run(values[s.result], args)
 		}
-		if !dense {
-			strided.Copy(places, strided.Dense(values[f.steps[len(f.steps)-1].result], dst.Size, strip.Shape()))
+		if !results.dense {
+			strided.Copy(results.strip, results.packed(values[last.result]))
 		}
 	}
+}
+
+// stripElements returns how many elements go through all steps at a time: few enough that what a step writes is still
+// in the first-level cache when the next reads it, and enough that calling a kernel costs little beside running it.
+func (f *fused) stripElements() int64 { return stripBytes / slices.Max(f.sizes) }
+
+// stripBytes is the size of a strip of the widest type in a chain.
+const stripBytes = 8 << 10
+
+// takesConstant reports whether every step that reads an input takes it abridged.
+func (f *fused) takesConstant(input int) bool {
+	return !slices.ContainsFunc(f.steps, func(s step) bool { return !s.kernel.takesConstants && slices.Contains(s.args, input) })
 }

@@ -88,12 +88,12 @@ func Cast(b *exec.Builder, x *exec.Node, to chunk.DType) *exec.Node {
 		return x
 	}
 	cast := convert.Cast(to, x.DType)
-	return Map(b, "astype", Kernel{to, 1, func(dst []byte, args [][]byte) { cast(dst, args[0]) }}, x)
+	return Map(b, "astype", Kernel{Result: to, arity: 1, run: func(dst []byte, args [][]byte) { cast(dst, args[0]) }}, x)
 }
 
 // Reinterpret returns the bits of x as another type of the same size.
 func Reinterpret(b *exec.Builder, x *exec.Node, to chunk.DType) *exec.Node {
-	return Map(b, "view", Kernel{to, 1, func(dst []byte, args [][]byte) { copy(dst, args[0]) }}, x)
+	return Map(b, "view", Kernel{Result: to, arity: 1, run: func(dst []byte, args [][]byte) { copy(dst, args[0]) }}, x)
 }
 
 // apply returns the term of a kernel, which takes in those of the arguments that are chains of the given shape.

@@ -4,6 +4,8 @@ import (
 	"unsafe"
 
 	"outcore/chunk"
+	"outcore/internal/exec/kernel/cpu"
+	"outcore/internal/exec/kernel/maps"
 	"outcore/internal/exec/strided"
 )
 
@@ -11,18 +13,30 @@ import (
 type Kernel struct {
 	Result chunk.DType
 	arity  int
-	run    func(dst []byte, args [][]byte)
+	run    maps.Func
+	// takesConstants says that an argument which is all one value may be given as only maps.Repeats copies of it.
+	takesConstants bool
+}
+
+// vectorised returns the vector kernel that k is the twin of, or k if there is none.
+func (k Kernel) vectorised(level cpu.Level, name string, of chunk.DType) Kernel {
+	if vector := maps.Vector(level, name, of, k.run); vector != nil {
+		k.run, k.takesConstants = vector, true
+	}
+	return k
 }
 
 // domainError is what a kernel panics with for an argument that has no result.
 type domainError struct{ error }
 
 func unary[D, T any](loop func(d []D, a []T)) Kernel {
-	return Kernel{TypeOf[D](), 1, func(dst []byte, args [][]byte) { loop(strided.As[D](dst), strided.As[T](args[0])) }}
+	return Kernel{Result: TypeOf[D](), arity: 1, run: func(dst []byte, args [][]byte) {
+		loop(strided.As[D](dst), strided.As[T](args[0]))
+	}}
 }
 
 func binary[D, A, B any](loop func(d []D, a []A, b []B)) Kernel {
-	return Kernel{TypeOf[D](), 2, func(dst []byte, args [][]byte) {
+	return Kernel{Result: TypeOf[D](), arity: 2, run: func(dst []byte, args [][]byte) {
 		loop(strided.As[D](dst), strided.As[A](args[0]), strided.As[B](args[1]))
 	}}
 }
@@ -48,17 +62,20 @@ func Pairwise[D, A, B any](f func(A, B) D) Kernel {
 func same[T any]() Kernel { return unary(func(d, a []T) { copy(d, a) }) }
 
 func swapped(k Kernel) Kernel {
-	return Kernel{k.Result, 2, func(dst []byte, args [][]byte) {
+	return Kernel{Result: k.Result, arity: 2, run: func(dst []byte, args [][]byte) {
 		args[0], args[1] = args[1], args[0]
 		k.run(dst, args)
 	}}
 }
 
 // Where returns the kernel that picks its second argument where its first is true, and else its third.
-func Where(d chunk.DType) Kernel {
-	return Kernel{Result: d, arity: 3, run: map[int64]func([]byte, [][]byte){
+func Where(d chunk.DType) Kernel { return whereAt(cpu.Best(), d) }
+
+func whereAt(level cpu.Level, d chunk.DType) Kernel {
+	word, _ := chunk.DTypeOf(chunk.Unsigned, d.Size())
+	return Kernel{Result: d, arity: 3, run: map[int64]maps.Func{
 		1: where[uint8], 2: where[uint16], 4: where[uint32], 8: where[uint64], 16: where[[2]uint64],
-	}[d.Size()]}
+	}[d.Size()]}.vectorised(level, "where", word)
 }
 
 func where[T any](dst []byte, args [][]byte) {

@@ -24,48 +24,6 @@ func allVectors() (narrow []*vectors[int32], wide []*vectors[int64]) {
 	return narrow, wide
 }
 
-// Arithmetic returns the vector kernel of add, subtract, multiply or divide for floats of a size, or nil. The kernel
-// computes as many leading bytes as it can, and returns how many.
-func Arithmetic(name string, size int64) func(dst, a, b []byte) int {
-	kernels, ok := map[string][2]func(dst, a, b *byte, n int){
-		"add": {add32AVX, add64AVX}, "subtract": {sub32AVX, sub64AVX}, "multiply": {mul32AVX, mul64AVX}, "divide": {div32AVX, div64AVX},
-	}[name]
-	if !ok || cpu.Best() < cpu.AVX2 {
-		return nil
-	}
-	return func(dst, a, b []byte) int {
-		n := len(dst) &^ 63
-		if n > 0 {
-			kernels[size/8](&dst[0], &a[:n][0], &b[:n][0], n)
-		}
-		return n
-	}
-}
-
-//go:noescape
-func add32AVX(dst, a, b *byte, n int)
-
-//go:noescape
-func add64AVX(dst, a, b *byte, n int)
-
-//go:noescape
-func sub32AVX(dst, a, b *byte, n int)
-
-//go:noescape
-func sub64AVX(dst, a, b *byte, n int)
-
-//go:noescape
-func mul32AVX(dst, a, b *byte, n int)
-
-//go:noescape
-func mul64AVX(dst, a, b *byte, n int)
-
-//go:noescape
-func div32AVX(dst, a, b *byte, n int)
-
-//go:noescape
-func div64AVX(dst, a, b *byte, n int)
-
 // For each mask of small lanes, the permutation of 32-bit parts that brings them to the front. AVX2 has no compress
 // instruction, so its split kernels look these up.
 var smallFirst32, smallFirst64 = smallFirst(8), smallFirst(4) //nolint:unused // read by the assembly

@@ -7,7 +7,6 @@ import (
 	"log"
 	"os"
 	"slices"
-	"strings"
 )
 
 var (
@@ -82,10 +81,6 @@ func main() {
 			t.recode()
 			t.skip()
 		}
-	}
-	for _, name := range []string{"add", "sub", "mul", "div"} {
-		arithmetic(name+"32AVX", "V"+strings.ToUpper(name)+"PS")
-		arithmetic(name+"64AVX", "V"+strings.ToUpper(name)+"PD")
 	}
 	save(os.Args[1])
 	for size := 1; size <= 8; size *= 2 {

@@ -112,23 +112,3 @@ func (t target) skip() {
 	emit("MOVQ BX, ret+32(FP)")
 	leave()
 }
-
-// arithmetic applies an instruction to floats, 64 bytes at a time.
-func arithmetic(name, instruction string) {
-	function(name, 32)
-	emit("MOVQ dst+0(FP), DI")
-	emit("MOVQ a+8(FP), SI")
-	emit("MOVQ b+16(FP), DX")
-	emit("MOVQ n+24(FP), CX")
-	emit("XORQ AX, AX")
-	label("loop")
-	for i := range 2 {
-		emit("VMOVUPS %d(SI)(AX*1), Y0", 32*i)
-		emit("%s %d(DX)(AX*1), Y0, Y0", instruction, 32*i)
-		emit("VMOVUPS Y0, %d(DI)(AX*1)", 32*i)
-	}
-	emit("ADDQ $64, AX")
-	emit("CMPQ AX, CX")
-	emit("JL loop")
-	leave()
-}
