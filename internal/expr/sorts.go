@@ -1,0 +1,72 @@
+package expr
+
+import (
+	"slices"
+
+	"outcore/chunk"
+)
+
+func init() {
+	declare[Sort]("sort", 1)
+	declare[TopK]("topk", 1)
+	declare[Neighbours]("quantile_neighbours", 2)
+}
+
+// Sort orders an axis, with NaN last in both directions. It gives the elements, or their Positions, with ties in the
+// order of their positions.
+type Sort struct {
+	Axis       int  `json:"axis"`
+	Descending bool `json:"descending,omitempty"`
+	Positions  bool `json:"positions,omitempty"`
+}
+
+func (s Sort) result(inputs []*Node) (chunk.DType, chunk.Shape, error) {
+	x := inputs[0]
+	if x.DType.Kind() == chunk.Complex {
+		return invalid("complex numbers have no order")
+	} else if s.Positions {
+		return chunk.Int64, x.Shape, checkAxes(x, s.Axis)
+	}
+	return x.DType, x.Shape, checkAxes(x, s.Axis)
+}
+
+// TopK is the first K of a stable Sort.
+type TopK struct {
+	Sort
+	K int64 `json:"k"`
+}
+
+func (t TopK) result(inputs []*Node) (chunk.DType, chunk.Shape, error) {
+	d, shape, err := t.Sort.result(inputs)
+	if err != nil {
+		return 0, nil, err
+	} else if t.K < 0 || t.K > shape[t.Axis] {
+		return invalid("k is %d, and axis %d has %d elements", t.K, t.Axis, shape[t.Axis])
+	}
+	return d, shape.With(t.Axis, t.K), nil
+}
+
+// Neighbours is, along the last axis, the two elements around each of some quantiles of its first input. The second
+// input is an int64 for each lane, with a last axis of length 1: how many of the lane's least elements count.
+type Neighbours struct {
+	Fractions []float64 `json:"fractions"`
+	// Method is NumPy's. With "nearest" the first of a pair is the nearest element, and with "linear" the second is the
+	// next even where the quantile falls on the first.
+	Method string `json:"method"`
+}
+
+// MaxQuantiles is the most fractions that Neighbours takes.
+const MaxQuantiles = 1024
+
+func (q Neighbours) result(inputs []*Node) (chunk.DType, chunk.Shape, error) {
+	x, counts, last := inputs[0], inputs[1], inputs[0].Rank()-1
+	switch {
+	case last < 0 || x.Shape[last] == 0 || x.DType.Kind() == chunk.Complex:
+		return invalid("%v has no quantiles", x)
+	case counts.DType != chunk.Int64 || !slices.Equal(counts.Shape, x.Shape.With(last, 1)):
+		return invalid("quantiles need an int64 count for each lane")
+	case len(q.Fractions) == 0 || len(q.Fractions) > MaxQuantiles || slices.Min(q.Fractions) < 0 || slices.Max(q.Fractions) > 1:
+		return invalid("quantiles need 1 to %d fractions from 0 to 1", MaxQuantiles)
+	}
+	return x.DType, x.Shape.With(last, 2*int64(len(q.Fractions))), nil
+}
