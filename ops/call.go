@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"outcore/chunk"
-	"outcore/internal/exec"
+	"outcore/internal/expr"
 	"outcore/internal/lang"
 )
 
@@ -66,7 +66,7 @@ func findFunction(v value, name string) *function {
 // call is a function's arguments, by the first name of each parameter. As a value it is the place of the call.
 type call struct {
 	value
-	b         *exec.Builder
+	g         *expr.Graph
 	name      string
 	arguments map[string]value
 }
@@ -84,32 +84,27 @@ func (c *call) or(name string, otherwise any) value {
 	return v
 }
 
-func (s *scope) call(e *lang.Expr) any {
-	here, callee := value{s: s, at: e.At}, e.Items[0]
-	var target any
-	if _, assigned := s.variables[callee.Text]; callee.Kind == lang.Name && !assigned && constants[callee.Text] == nil {
-		target = method{findFunction(here, callee.Text), nil}
-	} else {
-		target = s.eval(callee).data
-	}
+// call evaluates a call, given the values of its callee and of its arguments.
+func (s *scope) call(here value, e *lang.Expr, parts []value) any {
 	var positional []value
 	named := map[string]value{}
-	for _, item := range e.Items[1:] {
+	for i, item := range e.Items[1:] {
 		place := value{s: s, at: item.At}
 		if _, twice := named[item.Text]; item.Kind == lang.Keyword && twice {
 			place.fail("the argument %q is given twice", item.Text)
 		} else if item.Kind == lang.Keyword {
-			named[item.Text] = place.of(s.eval(item.Items[0]).data)
+			named[item.Text] = parts[1+i]
 		} else if len(named) > 0 {
 			place.fail("an argument without a name cannot follow one with a name")
 		} else {
-			positional = append(positional, s.eval(item))
+			positional = append(positional, parts[1+i])
 		}
 	}
-	switch target := target.(type) {
+	switch target := parts[0].data.(type) {
 	case method:
 		return here.invoke(target, positional, named)
 	case chunk.DType: // int(2.5), np.float32(1)
+		callee := e.Items[0]
 		if plain := callee.Kind == lang.Name && len(positional) == 1 && len(named) == 0; plain && callee.Text == "int" {
 			return positional[0].truncated(target)
 		} else if plain && callee.Text == "float" {
@@ -117,13 +112,13 @@ func (s *scope) call(e *lang.Expr) any {
 		}
 		return here.invoke(method{functions["array"], nil}, append(positional, here.of(target)), named)
 	}
-	here.fail("%s cannot be called", here.of(target).describe())
+	here.fail("%s cannot be called", parts[0].describe())
 	return nil
 }
 
 // invoke matches arguments to parameters and calls a function, as if at the place of v.
 func (v value) invoke(f method, positional []value, named map[string]value) any {
-	c := &call{value: v.of(nil), b: v.s.b, name: f.name, arguments: map[string]value{}}
+	c := &call{value: v.of(nil), g: v.s.g, name: f.name, arguments: map[string]value{}}
 	if f.receiver != nil {
 		positional = slices.Insert(positional, 0, *f.receiver)
 	}
@@ -159,7 +154,7 @@ func (v value) invoke(f method, positional []value, named map[string]value) any 
 
 // use calls a function that returns a tensor, as a step of another. An argument is a value, the data of one, or an
 // integer.
-func (v value) use(name string, args ...any) *exec.Node {
+func (v value) use(name string, args ...any) *expr.Node {
 	positional := make([]value, len(args))
 	for i, arg := range args {
 		switch arg := arg.(type) {
@@ -175,5 +170,5 @@ func (v value) use(name string, args ...any) *exec.Node {
 			positional[i] = v.of(arg)
 		}
 	}
-	return v.invoke(method{functions[name], nil}, positional, nil).(*exec.Node)
+	return v.invoke(method{functions[name], nil}, positional, nil).(*expr.Node)
 }

@@ -1,20 +1,20 @@
-// Package ops gives programs their meaning. Each operation checks its arguments, works out its result's shape and
-// type as NumPy does, and builds the nodes that compute it.
+// Package ops gives programs their meaning. It holds NumPy's rules: each operation checks its arguments, works out its
+// result's shape and type as NumPy does, and adds the nodes of that to a logical graph. Compile then has it planned.
 //
 // Inside the package a fault in the program is a panic with a *lang.Error, which Compile returns.
 package ops
 
 import (
-	"errors"
+	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 
 	"outcore/chunk"
 	"outcore/internal/base/fault"
 	"outcore/internal/exec"
-	"outcore/internal/exec/view"
+	"outcore/internal/expr"
 	"outcore/internal/lang"
+	"outcore/internal/plan"
 )
 
 // Request is a program and all else that decides its plan. Equal requests give equal plans.
@@ -30,6 +30,12 @@ type Request struct {
 	Facts   []int64 // the values that earlier, partial plans of this request computed
 	// Float32Products lets a product of float32 multiply in float32 within blocks of its inner axis, as NumPy does.
 	Float32Products bool
+	// Graph, if not nil, is the JSON form of a logical graph, which stands in the place of Program.
+	Graph json.RawMessage
+	// KeepGraph asks for the plan's Graph.
+	KeepGraph bool
+	// Without names passes of the planner to turn off.
+	Without []string
 }
 
 // Output is a result to be written.
@@ -58,55 +64,113 @@ type Result struct {
 // has no results yet.
 func Compile(request Request) (_ *exec.Plan, _ []Result, err error) {
 	defer fault.Contain(&err)
-	statements, err := lang.Parse(request.Program)
+	defer expr.Catch(&err)
+	defer lang.Catch(&err)
+	s := newScope(request)
+	planner, err := plan.New(s.g, plan.Config{
+		Budget: request.Budget, Float32Products: request.Float32Products, Without: request.Without,
+		Layout: func(name string) exec.Layout { return s.layouts[name] },
+	})
 	if err != nil {
 		return nil, nil, err
 	}
-	s := newScope(request)
-	s.b.Float32Products = request.Float32Products
-	targets, results, err := s.run(statements)
-	if errors.Is(err, exec.ErrUnknown) {
-		targets, results = nil, nil
-	} else if err != nil {
+	wanted, err := s.run()
+	if err != nil {
 		return nil, nil, err
 	}
-	plan, err := s.b.Plan(targets)
-	return plan, results, err
+	wanted, known, err := s.resolve(wanted, planner)
+	if err != nil {
+		return nil, nil, err
+	} else if !known {
+		s.warnOfPacking(planner, nil)
+		return planner.Partial(), nil, nil
+	}
+	return s.finish(planner, wanted.data.(outcome))
 }
 
-func (s *scope) run(statements []lang.Statement) (targets []exec.Target, results []Result, err error) {
-	defer lang.Catch(&err)
-	var last value
-	for _, statement := range statements {
-		last = s.eval(statement.Value)
-		for _, target := range statement.Targets {
-			s.assign(target, last)
-		}
+// outcome is what a request asks for, with a target for each result.
+type outcome struct {
+	targets []plan.Target
+	results []Result
+	// values are the results as tensors of the program, before any is cut down to be shown.
+	values []expr.Output
+}
+
+func (s *scope) finish(planner *plan.Planner, o outcome) (*exec.Plan, []Result, error) {
+	s.warnOfPacking(planner, o.targets)
+	p, err := planner.Finish(o.targets)
+	if err == nil && s.request.KeepGraph && o.values != nil {
+		p.Graph, err = expr.Marshal(o.values)
 	}
-	if len(s.request.Outputs) == 0 {
-		targets, results = s.report(last, statements[len(statements)-1].Targets)
+	return p, o.results, err
+}
+
+// run evaluates the program, and returns its outcome, which may be pending.
+func (s *scope) run() (value, error) {
+	evaluate := s.runText
+	if s.request.Graph != nil {
+		evaluate = s.runGraph
 	}
+	last, names, err := evaluate()
+	if err != nil {
+		return last, err
+	} else if len(s.request.Outputs) == 0 {
+		return last.whenKnown([]value{last}, func(known []value) any { return s.report(known[0], names) }), nil
+	}
+	var values []value
 	for _, output := range s.request.Outputs {
 		v, assigned := s.variables[output.Name]
 		if output.Name == "" {
 			v = last
 		} else if !assigned {
-			return nil, nil, fmt.Errorf("the program assigns nothing to the output %q%s", output.Name,
-				lang.Suggest(output.Name, slices.Collect(maps.Keys(s.variables))))
+			return last, fmt.Errorf("the program assigns nothing to the output %q%s", output.Name, lang.Suggest(output.Name, keys(s.variables)))
 		}
+		values = append(values, v)
+	}
+	return last.whenKnown(values, func(known []value) any { return s.outputs(known) }), nil
+}
+
+// runText returns the program's last value, and the names that it is assigned to.
+func (s *scope) runText() (last value, names []string, err error) {
+	statements, err := lang.Parse(s.request.Program)
+	if err != nil {
+		return last, nil, err
+	}
+	targets := statements[len(statements)-1].Targets
+	for i, statement := range statements {
+		statements[i] = lang.Statement{} // a long program's syntax takes as much memory as its graph
+		last = s.eval(statement.Value)
+		for _, target := range statement.Targets {
+			s.assign(target, last)
+		}
+	}
+	if len(targets) > 0 && targets[0].Kind != lang.Name {
+		targets = targets[0].Items
+	}
+	for _, target := range targets {
+		names = append(names, target.Text)
+	}
+	return last, names, nil
+}
+
+// outputs returns the outcome of a request that has outputs, given the value of each.
+func (s *scope) outputs(values []value) (o outcome) {
+	for i, output := range s.request.Outputs {
+		v := values[i]
 		if parts := tensorsIn(v); len(parts) > 0 {
 			v.fail("this is %d tensors, and an output takes one; name them, as in \"a, b = ...\" with -o a=... -o b=...", len(parts))
 		}
 		x := v.tensor()
-		target := exec.Target{Node: x, Blocks: output.Blocks, ChunkBytes: output.ChunkBytes}
+		target := plan.Target{Node: x, Blocks: output.Blocks, ChunkBytes: output.ChunkBytes}
 		if output.Sketch != "" {
 			target.Node = sketchOf(v, output.Sketch)
 		} else if output.Blocks && len(output.Chunk) == x.Rank() {
 			target.Chunk = output.Chunk
 		}
-		targets, results = append(targets, target), append(results, Result{Name: output.Name, DType: x.DType, Shape: x.Shape})
+		o.targets, o.results = append(o.targets, target), append(o.results, Result{Name: output.Name, DType: x.DType, Shape: x.Shape})
+		o.values = append(o.values, expr.Output{Name: output.Name, Node: x})
 	}
-	return targets, results, nil
+	return o
 }
 
 // tensorsIn returns the items of a tuple or list that holds a tensor.
@@ -115,45 +179,4 @@ func tensorsIn(v value) []value {
 		return items
 	}
 	return nil
-}
-
-const (
-	// As in NumPy, a tensor of more than printAll elements is printed by printEdge elements at each end of each axis.
-	printAll  = 1000
-	printEdge = 3
-	// reportBytes is the most that all reported elements take, as they travel in one message.
-	reportBytes = 256 << 10
-	maxReports  = 16
-)
-
-// report returns what is printed of a value, and computes no more of it than that.
-func (s *scope) report(last value, names []*lang.Expr) (targets []exec.Target, results []Result) {
-	parts := tensorsIn(last)
-	if parts == nil {
-		parts = []value{last}
-	} else if len(names) > 0 {
-		names = names[0].Items
-	}
-	if len(parts) > maxReports {
-		last.fail("this is %d tensors, and at most %d can be printed", len(parts), maxReports)
-	}
-	for i, part := range parts {
-		result, shown := Result{Text: part.String()}, s.b.Constant(chunk.Bool, chunk.Shape{0}, nil)
-		if x, ok := part.data.(*exec.Node); ok {
-			result, shown = Result{DType: x.DType, Shape: x.Shape}, x
-			for edge := int64(printEdge); x.Shape.Size() > printAll; edge-- {
-				if edge == 0 {
-					part.fail("this has too many axes to print; write it to a file with -o")
-				}
-				if result.Edge, shown = edge, view.Edges(s.b, x, edge); shown.Bytes() <= reportBytes/int64(len(parts)) {
-					break
-				}
-			}
-		}
-		if len(names) == len(parts) {
-			result.Name = names[i].Text
-		}
-		targets, results = append(targets, exec.Target{Node: shown, Report: true}), append(results, result)
-	}
-	return targets, results
 }

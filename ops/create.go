@@ -5,8 +5,7 @@ import (
 	"math/big"
 
 	"outcore/chunk"
-	"outcore/internal/exec"
-	"outcore/internal/exec/generate"
+	"outcore/internal/expr"
 )
 
 func init() {
@@ -28,15 +27,15 @@ func init() {
 	define("arange", "start? stop? step? dtype?", arange)
 }
 
-func full(c *call, fill value, otherwise chunk.DType) *exec.Node {
+func full(c *call, fill value, otherwise chunk.DType) *expr.Node {
 	d := c.arg("dtype").dtype(otherwise)
 	if _, several := fill.items(); several || fill.isTensor() {
 		return c.use("broadcast_to", c.cast(fill.tensor(), d), c.arg("shape"))
 	}
-	return c.b.Constant(d, c.arg("shape").shape(d), fill.element(d))
+	return c.g.Constant(d, c.arg("shape").shape(d), fill.element(d))
 }
 
-func fullLike(c *call, fill value) *exec.Node {
+func fullLike(c *call, fill value) *expr.Node {
 	x := c.arg("x").tensor()
 	if c.arg("shape").isNone() {
 		c.arguments["shape"] = c.of(c.ofShape(x.Shape))
@@ -79,11 +78,11 @@ func arange(c *call) any {
 	}
 	length, second := c.of(count).shape(d)[0], step.of(operate(c.value, "+", []value{start, step}))
 	if !isInteger(d) {
-		return generate.FloatRange(c.b, d, length, start.float(), second.float())
+		return c.g.Named("arange", expr.FloatRange{DType: d, Count: length, First: expr.Float(start.float()), Second: expr.Float(second.float())})
 	}
 	for _, v := range []value{start, second}[:min(length, 2)] {
 		v.element(d)
 	}
 	first := lowBits(start.truncated(d))
-	return generate.IntegerRange(c.b, d, length, int64(first), int64(lowBits(second.truncated(d))-first))
+	return c.g.Named("arange", expr.IntegerRange{DType: d, Count: length, First: int64(first), Step: int64(lowBits(second.truncated(d)) - first)})
 }

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"outcore/chunk"
-	"outcore/internal/exec"
 	"outcore/internal/exec/elementwise"
+	"outcore/internal/expr"
 )
 
 var operators = map[string]string{
@@ -17,7 +17,7 @@ var operators = map[string]string{
 	"==": "equal", "!=": "not_equal", "<": "less", "<=": "less_equal", ">": "greater", ">=": "greater_equal",
 }
 
-func operateTensors(v value, op string, operands []value) *exec.Node {
+func operateTensors(v value, op string, operands []value) *expr.Node {
 	if len(operands) == 1 {
 		return v.use(map[string]string{"+": "positive", "-": "negative", "~": "invert"}[op], operands[0])
 	}
@@ -50,7 +50,7 @@ func init() {
 	define("astype", ".x dtype * copy?", func(c *call) any { return c.cast(c.arg("x").tensor(), c.arg("dtype").dtype(chunk.Float64)) })
 	define("where", "condition x y", func(c *call) any {
 		d := commonType(c.arg("x"), c.arg("y"))
-		return c.combine("where", elementwise.Where(d), c.arg("condition").truth(), c.arg("x").as(d), c.arg("y").as(d))
+		return c.combine("where", expr.Where{}, c.arg("condition").truth(), c.arg("x").as(d), c.arg("y").as(d))
 	})
 	define("clip", ".x|a min|a_min? max|a_max?", clip)
 	define("round around", ".x|a decimals?", round)
@@ -58,12 +58,12 @@ func init() {
 	define("allclose", "a b rtol? atol? equal_nan?", func(c *call) any { return c.use("all", isClose(c)) })
 }
 
-func (v value) cast(x *exec.Node, d chunk.DType) *exec.Node {
+func (v value) cast(x *expr.Node, d chunk.DType) *expr.Node {
 	v.check(x.Shape.Check(d))
-	return elementwise.Cast(v.s.b, x, d)
+	return v.s.g.Cast(x, d)
 }
 
-func (v value) truth() *exec.Node { return v.cast(v.tensor(), chunk.Bool) }
+func (v value) truth() *expr.Node { return v.cast(v.tensor(), chunk.Bool) }
 
 // isWeak reports whether the value is a Python number, which takes the type of the tensors that it meets.
 func (v value) isWeak() bool {
@@ -75,9 +75,9 @@ func (v value) isWeak() bool {
 }
 
 // as returns the value as a tensor of a type.
-func (v value) as(d chunk.DType) *exec.Node {
+func (v value) as(d chunk.DType) *expr.Node {
 	if v.isWeak() {
-		return v.s.b.Constant(d, nil, v.element(d))
+		return v.s.g.Constant(d, nil, v.element(d))
 	}
 	return v.cast(v.tensor(), d)
 }
@@ -109,23 +109,21 @@ func working(d chunk.DType) chunk.DType {
 	return d
 }
 
-// combine applies a kernel to tensors, if their shapes broadcast.
-func (v value) combine(name string, k elementwise.Kernel, args ...*exec.Node) *exec.Node {
+// combine applies an elementwise operation to tensors, if their shapes broadcast.
+func (v value) combine(name string, op expr.Op, args ...*expr.Node) *expr.Node {
 	var shapes []chunk.Shape
 	var texts []string
 	for _, x := range args {
 		shapes, texts = append(shapes, x.Shape), append(texts, x.Shape.String())
 	}
-	shape, ok := elementwise.Broadcast(shapes...)
-	if !ok {
+	if _, ok := expr.Broadcast(shapes...); !ok {
 		v.fail("the shapes %s cannot be broadcast together", strings.Join(texts, " and "))
 	}
-	v.check(shape.Check(k.Result))
-	return elementwise.Map(v.s.b, name, k, args...)
+	return v.s.g.Named(name, op, args...)
 }
 
 // apply calls an elementwise function in the narrowest type that holds its arguments and that it has a kernel for.
-func apply(c *call, name string, args ...value) *exec.Node {
+func apply(c *call, name string, args ...value) *expr.Node {
 	common := commonType(args...)
 	if special := applySpecially(c, name, common, args); special != nil {
 		return special
@@ -139,21 +137,22 @@ func apply(c *call, name string, args ...value) *exec.Node {
 		if !ok || !holds(d, common) && !each {
 			continue
 		}
-		operands := make([]*exec.Node, len(args))
+		operands := make([]*expr.Node, len(args))
 		for i, arg := range args {
 			operands[i] = c.cast(arg.as(d), working(d))
 		}
+		y := c.combine(name, expr.Map{Function: name, DType: k.Result}, operands...)
 		if k.Result == working(d) {
-			return c.cast(c.combine(name, k, operands...), d)
+			return c.cast(y, d)
 		}
-		return c.combine(name, k, operands...)
+		return y
 	}
 	c.fail("%s does not support %v", name, common)
 	return nil
 }
 
 // applySpecially handles what NumPy does not leave to promotion, or else returns nil.
-func applySpecially(c *call, name string, common chunk.DType, args []value) *exec.Node {
+func applySpecially(c *call, name string, common chunk.DType, args []value) *expr.Node {
 	if common == chunk.Bool && slices.Contains([]string{"subtract", "negative", "positive", "sign"}, name) {
 		c.fail("%s does not support bool; use ^ or ~, or astype", name)
 	}
@@ -176,7 +175,7 @@ func applySpecially(c *call, name string, common chunk.DType, args []value) *exe
 }
 
 // compareIntegers compares exactly the integers that no one type holds, or else returns nil.
-func compareIntegers(c *call, op string, common chunk.DType, a, b value) *exec.Node {
+func compareIntegers(c *call, op string, common chunk.DType, a, b value) *expr.Node {
 	if a.isWeak() && b.isWeak() {
 		return c.of(operate(c.value, op, []value{a, b})).tensor()
 	}
@@ -222,7 +221,7 @@ func round(c *call) any {
 	return c.cast(c.use(second, c.use("rint", c.use(first, x, scale)), scale), d)
 }
 
-func isClose(c *call) *exec.Node {
+func isClose(c *call) *expr.Node {
 	a, b := c.arg("a"), c.arg("b")
 	if !b.isWeak() {
 		b = b.of(b.as(commonType(b, c.of(1.0))))

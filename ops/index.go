@@ -4,14 +4,13 @@ import (
 	"math/big"
 
 	"outcore/chunk"
-	"outcore/internal/exec"
-	"outcore/internal/exec/view"
+	"outcore/internal/expr"
 	"outcore/internal/lang"
 )
 
 // index evaluates of[key].
 func index(of, key value) any {
-	if x, ok := of.data.(*exec.Node); ok {
+	if x, ok := of.data.(*expr.Node); ok {
 		keys, several := key.data.(tuple)
 		if !several {
 			keys = tuple{key}
@@ -82,7 +81,7 @@ func (s slice) resolve(length int64) (start, step, count int64) {
 	return ends[0], step, (max(distance, -distance)-1)/max(step, -step) + 1
 }
 
-func indexTensor(v value, x *exec.Node, keys tuple) *exec.Node {
+func indexTensor(v value, x *expr.Node, keys tuple) *expr.Node {
 	spare, ellipses := x.Rank(), 0
 	for _, key := range keys {
 		if key.data == (lang.Ellipsis{}) {
@@ -95,18 +94,18 @@ func indexTensor(v value, x *exec.Node, keys tuple) *exec.Node {
 			}
 		}
 	}
-	var dims []view.Dim
-	origin, whole, axis := make([]int64, x.Rank()), view.Dims(x), 0
+	var dims []expr.Dim
+	origin, whole, axis := make([]int64, x.Rank()), expr.Dims(x), 0
 	for _, key := range keys {
 		switch data := key.data.(type) {
 		case nil:
-			dims = append(dims, view.Dim{Len: 1})
+			dims = append(dims, expr.Dim{Len: 1})
 			continue
 		case lang.Ellipsis:
 			dims, axis = append(dims, whole[axis:axis+spare]...), axis+spare
 			continue
 		case slice:
-			d := view.Dim{From: axis}
+			d := expr.Dim{From: axis}
 			origin[axis], d.Step, d.Len = data.resolve(x.Shape[axis])
 			dims = append(dims, d)
 		case *big.Int:
@@ -120,11 +119,11 @@ func indexTensor(v value, x *exec.Node, keys tuple) *exec.Node {
 }
 
 // view returns an affine view, if a tensor can have its shape.
-func (v value) view(name string, x *exec.Node, origin []int64, dims []view.Dim) *exec.Node {
+func (v value) view(name string, x *expr.Node, origin []int64, dims []expr.Dim) *expr.Node {
 	shape := make(chunk.Shape, len(dims))
 	for axis, d := range dims {
 		shape[axis] = d.Len
 	}
 	v.check(shape.Check(x.DType))
-	return view.Affine(v.s.b, name, x, origin, dims)
+	return v.s.g.View(name, x, origin, dims)
 }

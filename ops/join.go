@@ -5,8 +5,7 @@ import (
 	"slices"
 
 	"outcore/chunk"
-	"outcore/internal/exec"
-	"outcore/internal/exec/view"
+	"outcore/internal/expr"
 )
 
 // maxParts is the most tensors that are joined, or that one is split into.
@@ -16,7 +15,7 @@ func init() {
 	define("concatenate concat", "arrays axis? * dtype?", func(c *call) any {
 		parts, axis := partsOf(c), c.or("axis", new(big.Int))
 		for i := 0; axis.isNone() && i < len(parts); i++ {
-			parts[i] = view.Flatten(c.b, parts[i])
+			parts[i] = c.g.Flatten(parts[i])
 		}
 		if axis.isNone() {
 			return join(c, parts, 0)
@@ -38,7 +37,7 @@ func init() {
 	define("diff", "x|a n? axis?", diff)
 }
 
-func partsOf(c *call) (parts []*exec.Node) {
+func partsOf(c *call) (parts []*expr.Node) {
 	items, ok := c.arg("arrays").items()
 	if !ok || len(items) == 0 || len(items) > maxParts {
 		c.arg("arrays").mustBe("a list of 1 to 4096 tensors")
@@ -49,7 +48,7 @@ func partsOf(c *call) (parts []*exec.Node) {
 	return parts
 }
 
-func join(c *call, parts []*exec.Node, axis int) *exec.Node {
+func join(c *call, parts []*expr.Node, axis int) *expr.Node {
 	d, length := chunk.Bool, new(big.Int)
 	for _, x := range parts {
 		if x.Rank() != parts[0].Rank() || !slices.Equal(x.Shape.With(axis, 0), parts[0].Shape.With(axis, 0)) {
@@ -62,7 +61,7 @@ func join(c *call, parts []*exec.Node, axis int) *exec.Node {
 		parts[i] = c.cast(x, c.arg("dtype").dtype(d))
 	}
 	c.resized(parts[0], axis, length)
-	return view.Concat(c.b, parts, axis)
+	return c.g.Concat(parts, axis)
 }
 
 func split(c *call) any {

@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"outcore/chunk"
-	"outcore/internal/exec"
 	"outcore/internal/exec/convert"
+	"outcore/internal/expr"
 )
 
 // maxSpelled is the most numbers that nested lists may hold. Names and list arithmetic let a short program spell many.
@@ -120,8 +120,8 @@ func (v value) exactElement(d chunk.DType) []byte {
 }
 
 // tensor returns a tensor, or makes one of a number or of nested sequences.
-func (v value) tensor() *exec.Node {
-	if x, ok := v.data.(*exec.Node); ok {
+func (v value) tensor() *expr.Node {
+	if x, ok := v.data.(*expr.Node); ok {
 		return x
 	}
 	if items, _ := v.items(); slices.ContainsFunc(items, func(item value) bool { return item.holdsTensor(chunk.MaxRank) }) {
@@ -137,14 +137,14 @@ func (v value) holdsTensor(depth int) bool {
 }
 
 // spell makes a tensor of a number or of nested sequences. With a type of 0, it takes the one that holds them all.
-func (v value) spell(d chunk.DType) *exec.Node {
+func (v value) spell(d chunk.DType) *expr.Node {
 	shape, flat := v.nested()
 	if d == 0 {
 		if d = chunk.Bool; len(flat) == 0 {
 			d = chunk.Float64
 		}
 		for _, item := range flat {
-			if x, ok := item.data.(*exec.Node); ok {
+			if x, ok := item.data.(*expr.Node); ok {
 				d = promote(d, x.DType)
 			} else {
 				d = promote(d, item.naturalType())
@@ -155,7 +155,7 @@ func (v value) spell(d chunk.DType) *exec.Node {
 	for _, item := range flat {
 		elements = append(elements, item.element(d)...)
 	}
-	x := v.s.b.Literal(d, shape, elements)
+	x := v.s.g.Literal(d, shape, elements)
 	if !slices.ContainsFunc(flat, func(item value) bool { return rung(item.naturalType()) != rung(d) }) && (rung(d) < 2 || d == chunk.Float64) {
 		v.s.spelled[x] = v.known()
 	}

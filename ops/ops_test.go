@@ -13,6 +13,7 @@ import (
 	"outcore/internal/display/pretty"
 	"outcore/internal/exec"
 	"outcore/internal/exec/strided"
+	"outcore/internal/testkit/miniature"
 	"outcore/internal/testkit/naive"
 	"outcore/ops"
 )
@@ -37,7 +38,7 @@ func TestKnownResults(t *testing.T) {
 		"sliding_window_view(arange(5), 3).sum(-1)":                  "[3 6 9]",
 		"cumsum(ones(10**5, 'f2'), dtype='f4')[-1:].astype('int64')": "[100000]",
 	} {
-		got := evaluate(t, 1<<20, program)
+		got := miniature.Evaluate(t, 1<<20, program)
 		require.Equal(t, want, pretty.Tensor(got.DType, got.Shape, 0, got.Data), program)
 	}
 }
@@ -71,8 +72,8 @@ func TestRefusalsNameTheirCause(t *testing.T) {
 		strings.Repeat("x + ", 100000) + "x":    "limit of 256 KiB",
 		"x" + strings.Repeat(".T", 5000) + ".y": "1000",
 	} {
-		m := &memory{budget: 1 << 20, inputs: map[string]naive.Tensor{"x": {DType: chunk.Uint8, Shape: chunk.Shape{3, 4}}}}
-		_, _, err := ops.Compile(m.request(program))
+		m := &miniature.Runner{Budget: 1 << 20, Inputs: map[string]naive.Tensor{"x": {DType: chunk.Uint8, Shape: chunk.Shape{3, 4}}}}
+		_, _, err := ops.Compile(m.Request(program))
 		require.ErrorContains(t, err, cause, "%.100s", program)
 		require.NotContains(t, err.Error(), "internal error")
 	}
@@ -86,8 +87,8 @@ func TestRandomTensorsHaveTheirDistributionInAnyTiles(t *testing.T) {
 		"random.integers(3, 7, 200000, seed=1)":  {4.5, 1.25, 2.5625},
 		"random.normal(0, 1, 200000, 'f4', 999)": {0, 1, 3},
 	} {
-		values := strided.As[float64](evaluate(t, 64<<10, draw+".astype('f8')").Data)
-		require.Equal(t, values[n-7:], strided.As[float64](evaluate(t, 8<<20, draw+"[-7:].astype('f8')").Data))
+		values := strided.As[float64](miniature.Evaluate(t, 64<<10, draw+".astype('f8')").Data)
+		require.Equal(t, values[n-7:], strided.As[float64](miniature.Evaluate(t, 8<<20, draw+"[-7:].astype('f8')").Data))
 		var got [3]float64
 		for _, value := range values {
 			got[0], got[1], got[2] = got[0]+value/n, got[1]+math.Pow(value-want[0], 2)/n, got[2]+math.Pow(value-want[0], 4)/n
@@ -112,11 +113,11 @@ func TestWhatPlansReadAndSpill(t *testing.T) {
 		"sort(x, None)":                                                                  {1.01, 1.05},
 		"percentile(x, 90, 1)":                                                           {2, 0.01},
 	} {
-		m := &memory{budget: 8 << 20, inputs: map[string]naive.Tensor{"x": x}}
-		_, err := m.run(m.request(program, ops.Output{}))
+		m := &miniature.Runner{Budget: 8 << 20, Inputs: map[string]naive.Tensor{"x": x}}
+		_, err := m.Run(m.Request(program, ops.Output{}))
 		require.NoError(t, err)
-		require.LessOrEqual(t, float64(m.read)/float64(len(x.Data)), most[0], "read by %s", program)
-		require.LessOrEqual(t, float64(m.spilled)/float64(len(x.Data)), most[1], "spilled by %s", program)
+		require.LessOrEqual(t, float64(m.InputBytes)/float64(len(x.Data)), most[0], "read by %s", program)
+		require.LessOrEqual(t, float64(m.Spilled)/float64(len(x.Data)), most[1], "spilled by %s", program)
 	}
 }
 
@@ -157,8 +158,8 @@ func TestLongColumnsAreSorted(t *testing.T) {
 		}
 	}
 	for _, program := range []string{"sort(x, 0)", "sort(x, 0, descending=True)[::-1]", "topk(x, 2501, 0)[0][::-1]"} {
-		m := &memory{budget: 4 << 20, inputs: map[string]naive.Tensor{"x": x}}
-		got, err := m.run(m.request(program, ops.Output{}))
+		m := &miniature.Runner{Budget: 4 << 20, Inputs: map[string]naive.Tensor{"x": x}}
+		got, err := m.Run(m.Request(program, ops.Output{}))
 		require.NoError(t, err)
 		require.True(t, slices.Equal(want, strided.As[int32](got.Data)), program)
 	}
@@ -178,10 +179,10 @@ func FuzzProgram(f *testing.F) {
 	}
 	x := naive.Random(rand.New(rand.NewPCG(1, 1)), chunk.Int16, chunk.Shape{3, 4})
 	f.Fuzz(func(t *testing.T, program string) {
-		m := &memory{budget: 256 << 10, inputs: map[string]naive.Tensor{"x": x}}
-		plan, _, err := ops.Compile(m.request(program))
+		m := &miniature.Runner{Budget: 256 << 10, Inputs: map[string]naive.Tensor{"x": x}}
+		plan, _, err := ops.Compile(m.Request(program))
 		if err == nil && !plan.Partial && isSmall(plan) {
-			_, err = m.run(m.request(program))
+			_, err = m.Run(m.Request(program))
 		}
 		if err != nil {
 			require.NotContains(t, err.Error(), "internal error")

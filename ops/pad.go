@@ -3,8 +3,7 @@ package ops
 import (
 	"math/big"
 
-	"outcore/internal/exec"
-	"outcore/internal/exec/view"
+	"outcore/internal/expr"
 )
 
 func init() {
@@ -14,8 +13,8 @@ func init() {
 	define("mirror_pad", "x pad_width|paddings mode", mirrorPad)
 }
 
-func padMode(c *call) view.Mode {
-	return view.Mode(c.or("mode", "constant").oneOf("constant", "edge", "reflect", "symmetric", "wrap"))
+func padMode(c *call) string {
+	return c.or("mode", "constant").oneOf("constant", "edge", "reflect", "symmetric", "wrap")
 }
 
 // pairs spreads an argument to a value before and a value after each axis, as NumPy's pad does.
@@ -40,8 +39,8 @@ func (v value) pairs(rank int) [][2]value {
 }
 
 // padWidths returns the padding of each axis of x.
-func padWidths(c *call, x *exec.Node, mode view.Mode) []view.Padding {
-	widths, paddings := c.arg("pad_width"), make([]view.Padding, x.Rank())
+func padWidths(c *call, x *expr.Node, mode string) []expr.Pad {
+	widths, paddings := c.arg("pad_width"), make([]expr.Pad, x.Rank())
 	set := func(axis int, pair [2]value) {
 		paddings[axis].Before, paddings[axis].After = pair[0].count(), pair[1].count()
 	}
@@ -61,32 +60,34 @@ func padWidths(c *call, x *exec.Node, mode view.Mode) []view.Padding {
 }
 
 // pad extends one axis after another, so that a corner takes the constant of its last axis, as in NumPy.
-func pad(c *call, x *exec.Node, mode view.Mode) *exec.Node {
-	if _, given := c.arguments["constant_values"]; given && mode != view.Constant {
+func pad(c *call, x *expr.Node, mode string) *expr.Node {
+	if _, given := c.arguments["constant_values"]; given && mode != "constant" {
 		c.arg("constant_values").fail("constant_values applies only to the mode \"constant\", not %q", mode)
 	}
 	values := c.or("constant_values", false).pairs(x.Rank())
 	for axis, p := range padWidths(c, x, mode) {
 		length := big.NewInt(x.Shape[axis])
 		length.Add(length, big.NewInt(p.Before)).Add(length, big.NewInt(p.After))
-		if c.resized(x, axis, length) > 0 && x.Shape[axis] == 0 && mode != view.Constant {
+		if c.resized(x, axis, length) > 0 && x.Shape[axis] == 0 && mode != "constant" {
 			c.fail("axis %d is empty, so the mode %q has nothing to extend it with", axis, mode)
 		}
-		p.Values = [2][]byte{values[axis][0].exactElement(x.DType), values[axis][1].exactElement(x.DType)}
-		x = view.Pad(c.b, x, p)
+		if mode == "constant" {
+			p.Values = [2][]byte{values[axis][0].exactElement(x.DType), values[axis][1].exactElement(x.DType)}
+		}
+		x = c.g.Pad(x, p)
 	}
 	return x
 }
 
 // mirrorPad is pad with TensorFlow's rule that a mirror image is no longer than the original.
 func mirrorPad(c *call) any {
-	x, mode := c.arg("x").tensor(), view.Symmetric
+	x, mode := c.arg("x").tensor(), "symmetric"
 	if name := c.arg("mode").oneOf("reflect", "symmetric", "REFLECT", "SYMMETRIC"); name == "reflect" || name == "REFLECT" {
-		mode = view.Reflect
+		mode = "reflect"
 	}
 	for axis, p := range padWidths(c, x, mode) {
 		most := x.Shape[axis]
-		if mode == view.Reflect {
+		if mode == "reflect" {
 			most = max(most-1, 0)
 		}
 		if width := max(p.Before, p.After); width > most {

@@ -6,14 +6,9 @@ import (
 	"strings"
 
 	"outcore/chunk"
-	"outcore/internal/exec"
-	"outcore/internal/exec/reduce"
-	"outcore/internal/exec/sorting"
 	"outcore/internal/exec/strided"
-	"outcore/internal/exec/view"
+	"outcore/internal/expr"
 )
-
-const maxQuantiles = 1024
 
 func init() {
 	define("median nanmedian", "x|a axis? * keepdims?", func(c *call) any { return quantile(c, c.of(0.5), 1, "median") })
@@ -25,11 +20,11 @@ func init() {
 }
 
 // quantile picks the two elements around each fraction of each lane, and goes between them as NumPy does.
-func quantile(c *call, q value, whole float64, method string) *exec.Node {
+func quantile(c *call, q value, whole float64, method string) *expr.Node {
 	r := newReduction(c)
 	qShape, items := q.nested()
-	if len(items) > maxQuantiles || len(items) == 0 || len(qShape) > 2 {
-		q.fail("q must be a number or a list of 1 to %d", maxQuantiles)
+	if len(items) > expr.MaxQuantiles || len(items) == 0 || len(qShape) > 2 {
+		q.fail("q must be a number or a list of 1 to %d", expr.MaxQuantiles)
 	}
 	fractions := make([]float64, len(items))
 	for i, item := range items {
@@ -41,7 +36,7 @@ func quantile(c *call, q value, whole float64, method string) *exec.Node {
 	for _, axis := range r.axes {
 		kept[axis] = 1
 	}
-	shape := slices.Concat(qShape, r.finish(c.b.Constant(chunk.Bool, kept, []byte{0})).Shape)
+	shape := slices.Concat(qShape, r.finish(c.g.Constant(chunk.Bool, kept, []byte{0})).Shape)
 	d := inexact(r.x.DType)
 	if !q.isWeak() && d.Kind() == chunk.Float {
 		d = promote(d, q.tensor().DType)
@@ -50,40 +45,28 @@ func quantile(c *call, q value, whole float64, method string) *exec.Node {
 		return c.use("full", shape, math.NaN(), d)
 	}
 	r.ordered()
-	dims := view.Dims(r.x)
-	lanes := view.Affine(c.b, "", r.x, nil, slices.Concat(dropDims(dims, r.axes), pickDims(dims, r.axes)))
-	lanes = view.Reshape(c.b, lanes, append(slices.Clone(lanes.Shape[:len(dims)-len(r.axes)]), r.length()))
+	dims := expr.Dims(r.x)
+	lanes := c.g.View("", r.x, nil, slices.Concat(dropDims(dims, r.axes), pickDims(dims, r.axes)))
+	lanes = c.g.Reshape(lanes, append(slices.Clone(lanes.Shape[:len(dims)-len(r.axes)]), r.length()))
 	y := interpolate(r, lanes, fractions, method, d)
-	return c.use("reshape", view.MoveAxis(c.b, y, y.Rank()-1, 0), shape)
+	return c.use("reshape", c.g.MoveAxis(y, y.Rank()-1, 0), shape)
 }
 
 // interpolate returns the quantiles of each lane along the last axis.
-func interpolate(r reduction, lanes *exec.Node, fractions []float64, method string, d chunk.DType) *exec.Node {
+func interpolate(r reduction, lanes *expr.Node, fractions []float64, method string, d chunk.DType) *expr.Node {
 	last, n := lanes.Rank()-1, int64(len(fractions))
 	counts := r.use("full", lanes.Shape.With(last, 1), r.length())
 	if r.skipNaN {
-		counts = r.b.Spill(reduce.Reduce(r.b, reduce.Sum, r.use("equal", lanes, lanes), []int{last}))
+		counts = r.g.Reduce(expr.NotNaN, lanes, []int{last})
 	}
-	picked := sorting.Pick(r.b, lanes, counts, func(count int64) (ranks []int64) {
-		for _, fraction := range fractions {
-			place := float64(max(count, 1)-1) * fraction
-			below, above := math.Floor(place), math.Ceil(place)
-			if method == "nearest" {
-				below = math.RoundToEven(place)
-			} else if method == "linear" {
-				above = min(below+1, float64(max(count, 1)-1))
-			}
-			ranks = append(ranks, int64(below), int64(above))
-		}
-		return ranks
-	})
-	a, b := view.Slice(r.b, picked, last, 0, 2, n), view.Slice(r.b, picked, last, 1, 2, n)
-	y := map[string]*exec.Node{"lower": a, "nearest": a, "higher": b}[method]
+	picked := r.g.Named("select", expr.Neighbours{Fractions: fractions, Method: method}, lanes, counts)
+	a, b := r.g.Slice(picked, last, 0, 2, n), r.g.Slice(picked, last, 1, 2, n)
+	y := map[string]*expr.Node{"lower": a, "nearest": a, "higher": b}[method]
 	if y == nil {
 		a, b = r.cast(a, chunk.Float64), r.cast(b, chunk.Float64)
 		y = r.use("where", r.use("equal", a, b), a, r.use("divide", r.use("add", a, b), 2))
 		if method == "linear" {
-			place := r.use("multiply", r.use("subtract", counts, 1), r.b.Literal(chunk.Float64, chunk.Shape{n}, strided.BytesOf(fractions)))
+			place := r.use("multiply", r.use("subtract", counts, 1), r.g.Literal(chunk.Float64, chunk.Shape{n}, strided.BytesOf(fractions)))
 			share, gap := r.use("subtract", place, r.use("floor", place)), r.use("subtract", b, a)
 			y = r.use("where", r.use("less", share, 0.5), r.use("add", a, r.use("multiply", gap, share)),
 				r.use("subtract", b, r.use("multiply", gap, r.use("subtract", 1, share))))
@@ -93,5 +76,5 @@ func interpolate(r reduction, lanes *exec.Node, fractions []float64, method stri
 	if r.skipNaN || rung(lanes.DType) < 2 {
 		return y
 	}
-	return r.use("where", reduce.Reduce(r.b, reduce.Max, r.use("isnan", lanes), []int{last}), math.NaN(), y)
+	return r.use("where", r.g.Reduce(expr.Max, r.use("isnan", lanes), []int{last}), math.NaN(), y)
 }

@@ -6,49 +6,50 @@ import (
 
 	"outcore/chunk"
 	"outcore/internal/exec/generate"
+	"outcore/internal/expr"
 )
 
 func init() {
 	define("random.normal", "loc? scale? size? dtype? seed?", func(c *call) any {
-		d, shape, seed := drawing(c, chunk.Float64)
+		random := drawing(c, chunk.Float64)
 		scale := c.or("scale", 1.0)
 		if scale.float() < 0 {
 			scale.fail("scale may not be negative")
 		}
-		return generate.Normal(c.b, d, shape, seed, c.or("loc", 0.0).float(), scale.float())
+		return c.g.Named(c.name, expr.Normal{Random: random, Mean: expr.Float(c.or("loc", 0.0).float()), Deviation: expr.Float(scale.float())})
 	})
 	define("random.uniform", "low? high? size? dtype? seed?", func(c *call) any {
-		d, shape, seed := drawing(c, chunk.Float64)
+		random := drawing(c, chunk.Float64)
 		low, high := c.or("low", 0.0).float(), c.or("high", 1.0).float()
 		if width := high - low; !(width >= 0) || math.IsInf(width, 0) {
 			c.fail("high - low must be finite and not negative")
 		}
-		return generate.Uniform(c.b, d, shape, seed, low, high)
+		return c.g.Named(c.name, expr.Uniform{Random: random, Low: expr.Float(low), High: expr.Float(high)})
 	})
 	define("random.integers", "low high? size? dtype? endpoint? seed?", randomIntegers)
 }
 
 // drawing returns the arguments that all random tensors share. The type is of the same family as the default.
-func drawing(c *call, otherwise chunk.DType) (d chunk.DType, shape chunk.Shape, seed uint64) {
-	if d = c.arg("dtype").dtype(otherwise); max(rung(d), 1) != rung(otherwise) {
+func drawing(c *call, otherwise chunk.DType) expr.Random {
+	d, shape := c.arg("dtype").dtype(otherwise), chunk.Shape{}
+	if max(rung(d), 1) != rung(otherwise) {
 		c.arg("dtype").fail("%s does not support %v", c.name, d)
 	}
 	if size := c.arg("size"); !size.isNone() {
 		shape = size.shape(d)
 	}
-	c.s.draws++
-	seed = generate.Mix(c.s.request.Seed + c.s.draws)
+	seed := generate.Mix(c.s.request.Seed + uint64(c.at) + 1) // a program has no loops, so each call has a place of its own
 	if given := c.arg("seed"); !given.isNone() {
 		if !given.bigInt().IsUint64() {
 			given.mustBe("an integer from 0 to 2**64 - 1")
 		}
 		seed = given.bigInt().Uint64()
 	}
-	return d, shape, seed
+	return expr.Random{Tensor: expr.Tensor{DType: d, Shape: shape}, Seed: seed}
 }
 
 func randomIntegers(c *call) any {
-	d, shape, seed := drawing(c, chunk.Int64)
+	random := drawing(c, chunk.Int64)
 	low, high := new(big.Int), c.arg("low").bigInt()
 	if !c.arg("high").isNone() {
 		low, high = high, c.arg("high").bigInt()
@@ -59,8 +60,8 @@ func randomIntegers(c *call) any {
 	switch {
 	case low.Cmp(high) > 0:
 		c.fail("there is no integer from low up to high")
-	case !fits(low, d) || !fits(high, d):
-		c.fail("low and high reach outside the range of %v", d)
+	case !fits(low, random.DType) || !fits(high, random.DType):
+		c.fail("low and high reach outside the range of %v", random.DType)
 	}
-	return generate.Integers(c.b, d, shape, seed, lowBits(low), lowBits(high)-lowBits(low)+1)
+	return c.g.Named(c.name, expr.Integers{Random: random, Low: lowBits(low), Count: lowBits(high) - lowBits(low) + 1})
 }

@@ -11,6 +11,7 @@ import (
 	"outcore/chunk"
 	"outcore/gpu"
 	"outcore/internal/exec"
+	"outcore/internal/testkit/miniature"
 	"outcore/internal/testkit/naive"
 	"outcore/ops"
 )
@@ -42,22 +43,22 @@ func runRandomPrograms(t *testing.T, offload exec.Offload, least exec.Budget) (o
 	for seed := *firstSeed; seed < *firstSeed+*programs; seed++ {
 		rng := rand.New(rand.NewPCG(seed, 0))
 		c := naive.NewCase(rng, 20000)
-		m := &memory{budget: least << rng.IntN(7), offload: offload, inputs: map[string]naive.Tensor{"x": c.Input}}
+		m := &miniature.Runner{Budget: least << rng.IntN(7), Offload: offload, Inputs: map[string]naive.Tensor{"x": c.Input}}
 		if rng.IntN(2) == 0 {
-			m.cells = map[string]chunk.Shape{"x": randomCell(rng, c.Input.Shape, m.budget.Tile()/c.Input.DType.Size())}
-			m.packed = rng.IntN(2) == 0
+			m.Cells = map[string]chunk.Shape{"x": randomCell(rng, c.Input.Shape, m.Budget.Tile()/c.Input.DType.Size())}
+			m.Packed = rng.IntN(2) == 0
 		}
 		output := ops.Output{Blocks: rng.IntN(2) == 0}
 		if rng.IntN(2) == 0 {
-			output.Chunk = randomCell(rng, c.Want.Shape, int64(m.budget)/6/c.Want.DType.Size())
+			output.Chunk = randomCell(rng, c.Want.Shape, int64(m.Budget)/6/c.Want.DType.Size())
 		}
-		got, err := m.run(m.request(c.Program, output))
+		got, err := m.Run(m.Request(c.Program, output))
 		if err == nil {
 			err = c.Check(got)
 		}
-		require.NoError(t, err, "seed %d, budget %d, x is %v %v:\n%.1000s", seed, m.budget, c.Input.DType, c.Input.Shape, c.Program)
-		requireWholeChunks(t, m.plan.Stages[len(m.plan.Stages)-1])
-		if m.offload.Used {
+		require.NoError(t, err, "seed %d, budget %d, x is %v %v:\n%.1000s", seed, m.Budget, c.Input.DType, c.Input.Shape, c.Program)
+		requireWholeChunks(t, m.Plan.Stages[len(m.Plan.Stages)-1])
+		if m.Offload.Used {
 			offloaded++
 		}
 	}

@@ -6,21 +6,19 @@ import (
 	"strings"
 
 	"outcore/chunk"
-	"outcore/internal/exec"
-	"outcore/internal/exec/reduce"
-	"outcore/internal/exec/view"
+	"outcore/internal/expr"
 )
 
 // reduction is a tensor and the axes to reduce. What is reduced keeps them, with a length of 1, until finish.
 type reduction struct {
 	*call
-	x       *exec.Node
+	x       *expr.Node
 	axes    []int
 	skipNaN bool
 }
 
 // defineReduction adds a reduction, which is a method too, and its form that skips NaNs.
-func defineReduction(name, parameters string, do func(r reduction) *exec.Node) {
+func defineReduction(name, parameters string, do func(r reduction) *expr.Node) {
 	run := func(c *call) any {
 		r := newReduction(c)
 		return r.finish(do(r))
@@ -36,32 +34,32 @@ func newReduction(c *call) reduction {
 	return reduction{c, x, c.arg("axis").axes(x.Rank()), strings.HasPrefix(c.name, "nan") && rung(x.DType) >= 2}
 }
 
-func (r reduction) finish(y *exec.Node) *exec.Node {
+func (r reduction) finish(y *expr.Node) *expr.Node {
 	if r.arg("keepdims").flag() {
 		return y
 	}
-	return view.Affine(r.b, "", y, nil, dropDims(view.Dims(y), r.axes))
+	return r.g.View("", y, nil, dropDims(expr.Dims(y), r.axes))
 }
 
 func init() {
-	defineReduction("sum", "axis? dtype? *", func(r reduction) *exec.Node { return r.total(reduce.Sum, false) })
-	defineReduction("prod", "axis? dtype? *", func(r reduction) *exec.Node { return r.total(reduce.Product, true) })
-	defineReduction("mean", "axis? dtype? *", func(r reduction) *exec.Node {
+	defineReduction("sum", "axis? dtype? *", func(r reduction) *expr.Node { return r.total(expr.Sum, false) })
+	defineReduction("prod", "axis? dtype? *", func(r reduction) *expr.Node { return r.total(expr.Product, true) })
+	defineReduction("mean", "axis? dtype? *", func(r reduction) *expr.Node {
 		return r.cast(r.mean(), r.arg("dtype").dtype(inexact(r.x.DType)))
 	})
 	for _, name := range []string{"var", "std"} {
-		defineReduction(name, "axis? dtype? * ddof|correction?", func(r reduction) *exec.Node { return r.variance(name == "std") })
+		defineReduction(name, "axis? dtype? * ddof|correction?", func(r reduction) *expr.Node { return r.variance(name == "std") })
 	}
-	defineReduction("min", "axis? *", func(r reduction) *exec.Node { return r.extreme(reduce.Min, reduce.NaNMin) })
-	defineReduction("max", "axis? *", func(r reduction) *exec.Node { return r.extreme(reduce.Max, reduce.NaNMax) })
-	defineReduction("argmin", "axis? *", func(r reduction) *exec.Node { return r.position(reduce.ArgMin, math.Inf(1)) })
-	defineReduction("argmax", "axis? *", func(r reduction) *exec.Node { return r.position(reduce.ArgMax, math.Inf(-1)) })
-	defineReduction("all", "axis? *", func(r reduction) *exec.Node { return r.fold(reduce.Min, r.arg("x").truth()) })
-	defineReduction("any", "axis? *", func(r reduction) *exec.Node { return r.fold(reduce.Max, r.arg("x").truth()) })
+	defineReduction("min", "axis? *", func(r reduction) *expr.Node { return r.extreme(expr.Min, expr.NaNMin) })
+	defineReduction("max", "axis? *", func(r reduction) *expr.Node { return r.extreme(expr.Max, expr.NaNMax) })
+	defineReduction("argmin", "axis? *", func(r reduction) *expr.Node { return r.position(expr.ArgMin, math.Inf(1)) })
+	defineReduction("argmax", "axis? *", func(r reduction) *expr.Node { return r.position(expr.ArgMax, math.Inf(-1)) })
+	defineReduction("all", "axis? *", func(r reduction) *expr.Node { return r.fold(expr.Min, r.arg("x").truth()) })
+	defineReduction("any", "axis? *", func(r reduction) *expr.Node { return r.fold(expr.Max, r.arg("x").truth()) })
 	functions["amin"], functions["amax"] = functions["min"], functions["max"]
 	define("count_nonzero", "x|a axis? * keepdims?", func(c *call) any {
 		r := newReduction(c)
-		return r.finish(r.fold(reduce.Sum, c.arg("x").truth()))
+		return r.finish(r.fold(expr.Sum, c.arg("x").truth()))
 	})
 	define("cumsum", ".x|a axis? dtype?", func(c *call) any {
 		liftScalar(c)
@@ -71,7 +69,7 @@ func init() {
 			x = c.cast(x, d)
 		}
 		c.check(x.Shape.Check(chunk.Complex128))
-		return c.cast(reduce.CumulativeSum(c.b, x, axis), d)
+		return c.cast(c.g.Add(expr.CumulativeSum{Axis: axis}, x), d)
 	})
 }
 
@@ -92,12 +90,12 @@ func inexact(d chunk.DType) chunk.DType {
 	return d
 }
 
-func (r reduction) fold(kind reduce.Kind, x *exec.Node) *exec.Node {
-	return reduce.Reduce(r.b, kind, x, r.axes)
+func (r reduction) fold(kind expr.Fold, x *expr.Node) *expr.Node {
+	return r.g.Reduce(kind, x, r.axes)
 }
 
 // without returns y with another value wherever x has a NaN that is to be skipped.
-func (r reduction) without(y *exec.Node, instead any) *exec.Node {
+func (r reduction) without(y *expr.Node, instead any) *expr.Node {
 	if !r.skipNaN {
 		return y
 	}
@@ -113,28 +111,41 @@ func (r reduction) length() int64 {
 	return length
 }
 
+// skipsInFold reports whether there are NaNs to skip, and folds that do so by themselves.
+func (r reduction) skipsInFold() bool { return r.skipNaN && r.x.DType.Kind() == chunk.Float }
+
 // count returns how many elements go into each result.
-func (r reduction) count() *exec.Node {
+func (r reduction) count() *expr.Node {
 	if !r.skipNaN {
 		return r.use("array", r.length())
 	}
-	return r.fold(reduce.Sum, r.use("equal", r.x, r.x))
+	if r.skipsInFold() {
+		return r.fold(expr.NotNaN, r.x)
+	}
+	return r.fold(expr.Sum, r.use("equal", r.x, r.x))
 }
 
-func (r reduction) total(kind reduce.Kind, identity bool) *exec.Node {
-	x, d := r.without(r.x, identity), r.arg("dtype").dtype(summed(r.x.DType))
+func (r reduction) total(kind expr.Fold, identity bool) *expr.Node {
+	d := r.arg("dtype").dtype(summed(r.x.DType))
+	if r.skipsInFold() && kind == expr.Sum && d.Kind() == chunk.Float && holds(d, r.x.DType) {
+		return r.cast(r.fold(expr.NaNSum, r.x), d)
+	}
+	x := r.without(r.x, identity)
 	if !r.arg("dtype").isNone() && !holds(d, x.DType) || rung(d) != rung(x.DType) && x.DType != chunk.Bool {
 		x = r.cast(x, d)
 	}
 	return r.cast(r.fold(kind, x), d)
 }
 
-func (r reduction) mean() *exec.Node {
-	return r.use("divide", r.fold(reduce.RealSum, r.without(r.x, false)), r.count())
+func (r reduction) mean() *expr.Node {
+	if r.skipsInFold() {
+		return r.use("divide", r.fold(expr.NaNSum, r.x), r.count())
+	}
+	return r.use("divide", r.fold(expr.RealSum, r.without(r.x, false)), r.count())
 }
 
 // variance takes two passes, and sums squared distances from the mean in float64, which loses nothing to cancellation.
-func (r reduction) variance(root bool) *exec.Node {
+func (r reduction) variance(root bool) *expr.Node {
 	distances := r.without(r.use("subtract", r.x, r.mean()), false)
 	if distances.DType.Kind() == chunk.Complex {
 		distances = r.use("abs", distances)
@@ -143,7 +154,7 @@ func (r reduction) variance(root bool) *exec.Node {
 	if r.skipNaN {
 		freedom = r.use("where", r.use("greater", freedom, 0), freedom, math.NaN())
 	}
-	y := r.use("divide", r.fold(reduce.RealSum, r.use("square", distances)), freedom)
+	y := r.use("divide", r.fold(expr.RealSum, r.use("square", distances)), freedom)
 	if root {
 		y = r.use("sqrt", y)
 	}
@@ -159,20 +170,20 @@ func (r reduction) ordered() {
 	}
 }
 
-func (r reduction) extreme(plain, skipping reduce.Kind) *exec.Node {
+func (r reduction) extreme(plain, skipping expr.Fold) *expr.Node {
 	if r.ordered(); r.skipNaN {
 		return r.fold(skipping, r.x)
 	}
 	return r.fold(plain, r.x)
 }
 
-func (r reduction) position(kind reduce.Kind, worst float64) *exec.Node {
-	if r.ordered(); r.skipNaN && r.of(r.use("any", r.fold(reduce.Min, r.use("isnan", r.x)))).known().flag() {
+func (r reduction) position(kind expr.Fold, worst float64) *expr.Node {
+	if r.ordered(); r.skipNaN && r.of(r.use("any", r.fold(expr.Min, r.use("isnan", r.x)))).known().flag() {
 		r.arg("x").fail("%s has no result where all elements are NaN", r.name)
 	}
 	x := r.without(r.x, worst)
 	if !r.arg("axis").isNone() {
-		return reduce.Reduce(r.b, kind, x, []int{r.arg("axis").axis(x.Rank())})
+		return r.g.Reduce(kind, x, []int{r.arg("axis").axis(x.Rank())})
 	}
-	return view.Reshape(r.b, reduce.Reduce(r.b, kind, view.Flatten(r.b, x), []int{0}), slices.Repeat(chunk.Shape{1}, x.Rank()))
+	return r.g.Reshape(r.g.Reduce(kind, r.g.Flatten(x), []int{0}), slices.Repeat(chunk.Shape{1}, x.Rank()))
 }

@@ -8,25 +8,31 @@ import (
 
 	"outcore/chunk"
 	"outcore/internal/exec"
+	"outcore/internal/expr"
 	"outcore/internal/lang"
+	"outcore/internal/plan"
 )
 
 // scope is the state of a program being evaluated.
 type scope struct {
 	request   Request
-	b         *exec.Builder
+	g         *expr.Graph
 	variables map[string]value
-	inputs    map[string]*exec.Node
+	layouts   map[string]exec.Layout // of the inputs that the program names
+	// rawUses counts, for each input, the times that it is named other than to describe it, decode it or take it packed.
+	rawUses map[string]int
 	// spelled keeps the numbers that array() was given, for arguments that have to be known when planning.
-	spelled map[*exec.Node]value
-	draws   uint64 // random tensors so far
+	spelled map[*expr.Node]value
+	facts   map[*expr.Node]int64
 }
 
 func newScope(request Request) *scope {
-	return &scope{
-		request: request, b: exec.NewBuilder(request.Budget, request.Facts),
-		variables: map[string]value{}, inputs: map[string]*exec.Node{}, spelled: map[*exec.Node]value{},
+	s := &scope{
+		request: request, g: expr.NewGraph(), variables: map[string]value{}, layouts: map[string]exec.Layout{},
+		rawUses: map[string]int{}, spelled: map[*expr.Node]value{}, facts: map[*expr.Node]int64{},
 	}
+	s.g.Limit = plan.MaxOperations(request.Budget)
+	return s
 }
 
 // module is the prefix of a group of functions.
@@ -61,43 +67,73 @@ func (s *scope) assign(target *lang.Expr, v value) {
 		s.variables[target.Text] = v
 		return
 	}
-	items, ok := v.items()
-	if !ok || len(items) != len(target.Items) {
-		value{s: s, at: target.At}.fail("cannot unpack %s into %d names", v.describe(), len(target.Items))
-	}
-	for i, item := range items {
-		s.assign(target.Items[i], item)
+	place := value{s: s, at: target.At}
+	for i, name := range target.Items {
+		s.assign(name, place.whenKnown([]value{v}, func(known []value) any {
+			items, ok := known[0].items()
+			if !ok || len(items) != len(target.Items) {
+				place.fail("cannot unpack %s into %d names", known[0].describe(), len(target.Items))
+			}
+			return items[i].data
+		}))
 	}
 }
 
+// eval evaluates an expression. Its value is pending if that needs a fact which the job has not computed yet.
 func (s *scope) eval(e *lang.Expr) value {
 	v := value{s: s, at: e.At}
-	if e.Kind == lang.Call {
-		return v.of(s.call(e))
-	}
 	parts := make([]value, len(e.Items))
 	for i, item := range e.Items {
-		parts[i] = s.eval(item)
+		if _, assigned := s.variables[item.Text]; e.Kind == lang.Call && i == 0 && item.Kind == lang.Name && !assigned && constants[item.Text] == nil {
+			parts[i] = v.of(method{findFunction(v, item.Text), nil})
+		} else {
+			parts[i] = s.eval(item)
+		}
 	}
+	return v.whenKnown(parts, func(parts []value) any { return s.apply(v, e, parts) })
+}
+
+// apply evaluates an expression whose parts are known.
+func (s *scope) apply(v value, e *lang.Expr, parts []value) any {
 	switch e.Kind {
 	case lang.Literal:
-		return v.of(e.Value)
+		return e.Value
 	case lang.Name:
-		return v.of(s.name(v, e.Text))
+		return s.name(v, e.Text)
+	case lang.Keyword:
+		return parts[0].data
+	case lang.Call:
+		return s.call(v, e, parts)
 	case lang.Tuple:
-		return v.of(tuple(parts))
+		return tuple(parts)
 	case lang.List:
-		return v.of(list(parts))
+		return list(parts)
 	case lang.Dict:
-		return v.of(dict(parts))
+		return dict(parts)
 	case lang.Slice:
-		return v.of(slice(parts))
+		return slice(parts)
 	case lang.Attribute:
-		return v.of(attribute(v, parts[0], e.Text))
+		return attribute(v, parts[0], e.Text)
 	case lang.Index:
-		return v.of(index(parts[0], parts[1]))
+		return index(parts[0], parts[1])
 	}
-	return v.of(operate(v, e.Text, parts))
+	return operate(v, e.Text, parts)
+}
+
+// input returns the layout of a bound input or a stored tensor. If there is none, it returns the stored names.
+func (s *scope) input(name string) (layout *exec.Layout, stored []string, err error) {
+	if known, ok := s.layouts[name]; ok {
+		return &known, nil, nil
+	}
+	if bound, ok := s.request.Inputs[name]; ok {
+		layout = &bound
+	} else if s.request.Lookup != nil {
+		layout, stored, err = s.request.Lookup(name)
+	}
+	if layout != nil {
+		s.layouts[name] = *layout
+	}
+	return layout, stored, err
 }
 
 // name resolves a name: an assignment, then a binding, a constant, a stored tensor and a function.
@@ -105,24 +141,14 @@ func (s *scope) name(v value, name string) any {
 	if assigned, ok := s.variables[name]; ok {
 		return assigned.data
 	}
-	if x := s.inputs[name]; x != nil {
-		return x
-	}
-	layout, bound := s.request.Inputs[name]
+	_, bound := s.request.Inputs[name]
 	if constant, ok := constants[name]; ok && !bound {
 		return constant
 	}
-	var stored []string
-	if !bound && s.request.Lookup != nil {
-		found, others, err := s.request.Lookup(name)
-		if v.check(err); found != nil {
-			layout, bound = *found, true
-		}
-		stored = others
-	}
-	if bound {
-		s.inputs[name] = s.b.Input(name, layout)
-		return s.inputs[name]
+	layout, stored, err := s.input(name)
+	if v.check(err); layout != nil {
+		s.rawUses[name]++
+		return s.g.Named(name, expr.Input{Tensor: expr.Tensor{DType: layout.DType, Shape: layout.Shape}, Name: name})
 	}
 	if f := functions[name]; f != nil {
 		return method{f, nil}
@@ -156,8 +182,9 @@ func attribute(v, of value, name string) any {
 			}
 		}
 		return method{findFunction(v, string(data)+name), nil}
-	case *exec.Node:
+	case *expr.Node:
 		if property := properties[name]; property != nil {
+			of.notRaw()
 			return property(of)
 		} else if derived[name] != "" {
 			return v.use(derived[name], of)

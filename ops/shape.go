@@ -5,18 +5,16 @@ import (
 	"slices"
 
 	"outcore/chunk"
-	"outcore/internal/exec"
-	"outcore/internal/exec/elementwise"
 	"outcore/internal/exec/strided"
-	"outcore/internal/exec/view"
+	"outcore/internal/expr"
 )
 
 // defineView adds a function that changes the axes of a view of x.
-func defineView(names, signature string, change func(c *call, x *exec.Node, origin []int64, dims []view.Dim) []view.Dim) {
+func defineView(names, signature string, change func(c *call, x *expr.Node, origin []int64, dims []expr.Dim) []expr.Dim) {
 	define(names, signature, func(c *call) any {
 		x := c.arg("x").tensor()
 		origin := make([]int64, x.Rank())
-		return c.view(c.name, x, origin, change(c, x, origin, view.Dims(x)))
+		return c.view(c.name, x, origin, change(c, x, origin, expr.Dims(x)))
 	})
 }
 
@@ -30,7 +28,7 @@ func init() {
 	define("copy ascontiguousarray", ".x|a", func(c *call) any { return c.arg("x").tensor() })
 	define("ravel flatten", ".x|a order?", func(c *call) any { return reshape(c, chunk.Shape{c.arg("x").tensor().Shape.Size()}) })
 	define("reshape", ".x|a shape|newshape... order?", func(c *call) any { return reshape(c, inferShape(c)) })
-	defineView("transpose permute_dims", ".x|a axes...?", func(c *call, x *exec.Node, _ []int64, dims []view.Dim) []view.Dim {
+	defineView("transpose permute_dims", ".x|a axes...?", func(c *call, x *expr.Node, _ []int64, dims []expr.Dim) []expr.Dim {
 		axes := c.arg("axes").axes(x.Rank())
 		if c.arg("axes").isNone() {
 			slices.Reverse(axes)
@@ -39,23 +37,23 @@ func init() {
 		}
 		return pickDims(dims, axes)
 	})
-	defineView("swapaxes", ".x|a axis1 axis2", func(c *call, x *exec.Node, _ []int64, dims []view.Dim) []view.Dim {
+	defineView("swapaxes", ".x|a axis1 axis2", func(c *call, x *expr.Node, _ []int64, dims []expr.Dim) []expr.Dim {
 		i, j := c.arg("axis1").axis(x.Rank()), c.arg("axis2").axis(x.Rank())
 		dims[i], dims[j] = dims[j], dims[i]
 		return dims
 	})
-	defineView("moveaxis", "x|a source destination", func(c *call, x *exec.Node, _ []int64, dims []view.Dim) []view.Dim {
+	defineView("moveaxis", "x|a source destination", func(c *call, x *expr.Node, _ []int64, dims []expr.Dim) []expr.Dim {
 		from, to := c.arg("source").axes(x.Rank()), c.arg("destination").axes(x.Rank())
 		if len(from) != len(to) {
 			c.fail("source and destination must have as many axes")
 		}
 		return placeDims(dropDims(dims, from), pickDims(dims, from), to)
 	})
-	defineView("expand_dims", "x|a axis", func(c *call, x *exec.Node, _ []int64, dims []view.Dim) []view.Dim {
+	defineView("expand_dims", "x|a axis", func(c *call, x *expr.Node, _ []int64, dims []expr.Dim) []expr.Dim {
 		count := len(c.arg("axis").each())
-		return placeDims(dims, slices.Repeat([]view.Dim{{Len: 1}}, count), c.or("axis", nil).listed().axes(x.Rank()+count))
+		return placeDims(dims, slices.Repeat([]expr.Dim{{Len: 1}}, count), c.or("axis", nil).listed().axes(x.Rank()+count))
 	})
-	defineView("squeeze", ".x|a axis?", func(c *call, x *exec.Node, _ []int64, dims []view.Dim) []view.Dim {
+	defineView("squeeze", ".x|a axis?", func(c *call, x *expr.Node, _ []int64, dims []expr.Dim) []expr.Dim {
 		return dropDims(dims, slices.DeleteFunc(c.arg("axis").axes(x.Rank()), func(axis int) bool {
 			if x.Shape[axis] != 1 && !c.arg("axis").isNone() {
 				c.arg("axis").fail("axis %d has length %d, not 1", axis, x.Shape[axis])
@@ -63,16 +61,16 @@ func init() {
 			return x.Shape[axis] != 1
 		}))
 	})
-	defineView("flip", "x|m axis?", func(c *call, x *exec.Node, origin []int64, dims []view.Dim) []view.Dim {
+	defineView("flip", "x|m axis?", func(c *call, x *expr.Node, origin []int64, dims []expr.Dim) []expr.Dim {
 		for _, axis := range c.arg("axis").axes(x.Rank()) {
 			origin[axis], dims[axis].Step = x.Shape[axis]-1, -1
 		}
 		return dims
 	})
-	defineView("broadcast_to", "x|array shape", func(c *call, x *exec.Node, _ []int64, dims []view.Dim) []view.Dim {
+	defineView("broadcast_to", "x|array shape", func(c *call, x *expr.Node, _ []int64, dims []expr.Dim) []expr.Dim {
 		return broadcast(c, dims, c.arg("shape").shape(x.DType))
 	})
-	defineView("broadcast_axis", "x axis size", func(c *call, x *exec.Node, _ []int64, dims []view.Dim) []view.Dim {
+	defineView("broadcast_axis", "x axis size", func(c *call, x *expr.Node, _ []int64, dims []expr.Dim) []expr.Dim {
 		shape, axes, sizes := slices.Clone(x.Shape), c.arg("axis").listed().axes(x.Rank()), c.arg("size").shape(x.DType)
 		if len(axes) != len(sizes) {
 			c.fail("axis and size must have as many items")
@@ -82,7 +80,7 @@ func init() {
 		}
 		return broadcast(c, dims, shape)
 	})
-	defineView("slice_axis", "x axis begin end", func(c *call, x *exec.Node, origin []int64, dims []view.Dim) []view.Dim {
+	defineView("slice_axis", "x axis begin end", func(c *call, x *expr.Node, origin []int64, dims []expr.Dim) []expr.Dim {
 		axis := c.arg("axis").axis(x.Rank())
 		origin[axis], _, dims[axis].Len = slice{c.arg("begin"), c.arg("end"), c.value}.resolve(x.Shape[axis])
 		return dims
@@ -96,14 +94,14 @@ func init() {
 // listed returns one item as a tuple of it, so that None is not taken for all axes.
 func (v value) listed() value { return v.of(tuple(v.each())) }
 
-func pickDims(dims []view.Dim, axes []int) (picked []view.Dim) {
+func pickDims(dims []expr.Dim, axes []int) (picked []expr.Dim) {
 	for _, axis := range axes {
 		picked = append(picked, dims[axis])
 	}
 	return picked
 }
 
-func dropDims(dims []view.Dim, axes []int) (kept []view.Dim) {
+func dropDims(dims []expr.Dim, axes []int) (kept []expr.Dim) {
 	for axis, d := range dims {
 		if !slices.Contains(axes, axis) {
 			kept = append(kept, d)
@@ -113,8 +111,8 @@ func dropDims(dims []view.Dim, axes []int) (kept []view.Dim) {
 }
 
 // placeDims puts more axes at some places, and the others in the places that remain.
-func placeDims(others, more []view.Dim, places []int) []view.Dim {
-	dims := make([]view.Dim, len(others)+len(more))
+func placeDims(others, more []expr.Dim, places []int) []expr.Dim {
+	dims := make([]expr.Dim, len(others)+len(more))
 	for axis := range dims {
 		if i := slices.Index(places, axis); i >= 0 {
 			dims[axis] = more[i]
@@ -125,15 +123,15 @@ func placeDims(others, more []view.Dim, places []int) []view.Dim {
 	return dims
 }
 
-func broadcast(c *call, dims []view.Dim, shape chunk.Shape) []view.Dim {
+func broadcast(c *call, dims []expr.Dim, shape chunk.Shape) []expr.Dim {
 	have := c.arg("x").tensor().Shape
-	if both, ok := elementwise.Broadcast(have, shape); !ok || !slices.Equal(both, shape) {
+	if both, ok := expr.Broadcast(have, shape); !ok || !slices.Equal(both, shape) {
 		c.fail("the shape %v cannot be broadcast to %v", have, shape)
 	}
-	dims = slices.Concat(make([]view.Dim, len(shape)-len(dims)), dims)
+	dims = slices.Concat(make([]expr.Dim, len(shape)-len(dims)), dims)
 	for axis, n := range shape {
 		if dims[axis].Len != n {
-			dims[axis] = view.Dim{Len: n}
+			dims[axis] = expr.Dim{Len: n}
 		}
 	}
 	return dims
@@ -161,15 +159,15 @@ func inferShape(c *call) chunk.Shape {
 	return shape
 }
 
-func reshape(c *call, shape chunk.Shape) *exec.Node {
+func reshape(c *call, shape chunk.Shape) *expr.Node {
 	if c.or("order", "C").oneOf("C", "F") == "C" {
-		return view.Reshape(c.b, c.arg("x").tensor(), shape)
+		return c.g.Reshape(c.arg("x").tensor(), shape)
 	}
 	slices.Reverse(shape)
-	return c.use("transpose", view.Reshape(c.b, c.use("transpose", c.arg("x")), shape))
+	return c.use("transpose", c.g.Reshape(c.use("transpose", c.arg("x")), shape))
 }
 
-func sliceLike(c *call, x *exec.Node, _ []int64, dims []view.Dim) []view.Dim {
+func sliceLike(c *call, x *expr.Node, _ []int64, dims []expr.Dim) []expr.Dim {
 	like, axes := c.arg("like").tensor(), c.arg("axes")
 	if len(axes.each()) == 0 {
 		axes.data = nil
@@ -183,7 +181,7 @@ func sliceLike(c *call, x *exec.Node, _ []int64, dims []view.Dim) []view.Dim {
 	return dims
 }
 
-func slidingWindows(c *call, x *exec.Node, _ []int64, dims []view.Dim) []view.Dim {
+func slidingWindows(c *call, x *expr.Node, _ []int64, dims []expr.Dim) []expr.Dim {
 	window, axes := c.arg("window_shape").shape(x.DType), c.of(nil).axes(x.Rank())
 	if given := c.arg("axis"); !given.isNone() {
 		axes = nil
@@ -199,7 +197,7 @@ func slidingWindows(c *call, x *exec.Node, _ []int64, dims []view.Dim) []view.Di
 			c.arg("window_shape").fail("a window of %d is longer than axis %d", window[i], axis)
 		}
 		dims[axis].Len -= window[i] - 1
-		dims = append(dims, view.Dim{Len: window[i], From: axis, Step: 1})
+		dims = append(dims, expr.Dim{Len: window[i], From: axis, Step: 1})
 	}
 	return dims
 }
@@ -208,9 +206,9 @@ func slidingWindows(c *call, x *exec.Node, _ []int64, dims []view.Dim) []view.Di
 func roll(c *call) any {
 	x, shifts, axes := c.arg("x").tensor(), c.arg("shift").each(), c.arg("axis").each()
 	if c.arg("axis").isNone() {
-		return c.use("reshape", c.use("roll", view.Flatten(c.b, x), c.arg("shift"), 0), x.Shape)
+		return c.use("reshape", c.use("roll", c.g.Flatten(x), c.arg("shift"), 0), x.Shape)
 	}
-	count, ok := elementwise.Broadcast(chunk.Shape{int64(len(shifts))}, chunk.Shape{int64(len(axes))})
+	count, ok := expr.Broadcast(chunk.Shape{int64(len(shifts))}, chunk.Shape{int64(len(axes))})
 	if !ok {
 		c.fail("shift and axis must have as many items, or one")
 	}
@@ -219,7 +217,7 @@ func roll(c *call) any {
 		length := x.Shape[axis]
 		shift := new(big.Int).Mod(shifts[i%len(shifts)].bigInt(), big.NewInt(max(length, 1))).Int64()
 		c.resized(x, axis, new(big.Int).Add(big.NewInt(length), big.NewInt(shift)))
-		x = view.Slice(c.b, view.Pad(c.b, x, view.Padding{Axis: axis, Before: shift, Mode: view.Wrap}), axis, 0, 1, length)
+		x = c.g.Slice(c.g.Pad(x, expr.Pad{Axis: axis, Before: shift, Mode: "wrap"}), axis, 0, 1, length)
 	}
 	return x
 }
@@ -231,7 +229,7 @@ func tile(c *call) any {
 	for i, times := range reps {
 		axis := x.Rank() - len(reps) + i
 		length := c.resized(x, axis, new(big.Int).Mul(big.NewInt(x.Shape[axis]), big.NewInt(times)))
-		x = view.Slice(c.b, view.Pad(c.b, x, view.Padding{Axis: axis, After: max(length-x.Shape[axis], 0), Mode: view.Wrap}), axis, 0, 1, length)
+		x = c.g.Slice(c.g.Pad(x, expr.Pad{Axis: axis, After: max(length-x.Shape[axis], 0), Mode: "wrap"}), axis, 0, 1, length)
 	}
 	return x
 }

@@ -5,10 +5,7 @@ import (
 	"slices"
 
 	"outcore/chunk"
-	"outcore/internal/exec"
-	"outcore/internal/exec/elementwise"
-	"outcore/internal/exec/sorting"
-	"outcore/internal/exec/view"
+	"outcore/internal/expr"
 	"outcore/internal/lang"
 )
 
@@ -21,7 +18,7 @@ func init() {
 }
 
 // indices returns a tensor of int64 positions along an axis. Those that the program spells out are checked now.
-func (v value) indices(length int64) *exec.Node {
+func (v value) indices(length int64) *expr.Node {
 	x := v.tensor()
 	if !isInteger(x.DType) && x.Shape.Size() > 0 {
 		v.fail("indices must be integers, not %v", x.DType)
@@ -37,14 +34,11 @@ func (v value) indices(length int64) *exec.Node {
 	return v.cast(x, chunk.Int64)
 }
 
-func take(v value, x *exec.Node, axis int) *exec.Node {
-	b, indices := v.s.b, v.indices(x.Shape[axis])
+func take(v value, x *expr.Node, axis int) *expr.Node {
+	g, indices := v.s.g, v.indices(x.Shape[axis])
 	shape := slices.Concat(x.Shape[:axis], indices.Shape, x.Shape[axis+1:])
 	v.check(shape.Check(x.DType))
-	if x.Rank() == 1 {
-		return view.Reshape(b, sorting.Lookup(b, x, view.Flatten(b, indices)), shape)
-	}
-	return view.Reshape(b, view.Take(b, x, axis, view.Flatten(b, indices)), shape)
+	return g.Reshape(g.Add(expr.Take{Axis: axis}, x, g.Flatten(indices)), shape)
 }
 
 // takeAlongAxis turns each index into a position in all of x, with the axis last so that a lane's are close together.
@@ -54,27 +48,22 @@ func takeAlongAxis(c *call) any {
 	if indices.Rank() != x.Rank() {
 		c.arg("indices").fail("indices must have %d axes, as x has", x.Rank())
 	}
-	x, indices = view.MoveAxis(c.b, x, axis, last), view.MoveAxis(c.b, indices, axis, last)
+	x, indices = c.g.MoveAxis(x, axis, last), c.g.MoveAxis(indices, axis, last)
 	starts := c.use("reshape", c.use("multiply", c.use("arange", x.Shape[:last].Size()), length), x.Shape.With(last, 1))
-	positions := c.use("add", elementwise.Bound(c.b, indices, length), starts)
-	var taken *exec.Node
-	if length*x.Size() <= c.b.Light()/64 {
-		taken = view.Take(c.b, view.Flatten(c.b, x), 0, view.Flatten(c.b, positions))
-	} else {
-		taken = sorting.Lookup(c.b, view.Flatten(c.b, x), view.Flatten(c.b, positions))
-	}
-	return view.MoveAxis(c.b, view.Reshape(c.b, taken, positions.Shape), last, axis)
+	positions := c.use("add", c.g.Add(expr.Bound{Length: length}, indices), starts)
+	taken := c.g.Add(expr.Take{Spread: length}, c.g.Flatten(x), c.g.Flatten(positions))
+	return c.g.MoveAxis(c.g.Reshape(taken, positions.Shape), last, axis)
 }
 
 // indexAny indexes by integers and slices, and then by the one tensor or list among the keys, if there is one.
-func indexAny(v value, x *exec.Node, keys tuple) *exec.Node {
+func indexAny(v value, x *expr.Node, keys tuple) *expr.Node {
 	isArray := func(key value) bool {
 		_, listed := key.items()
 		return listed || key.isTensor()
 	}
 	keys = slices.Clone(keys)
 	for i, key := range keys {
-		if y, ok := key.data.(*exec.Node); ok && y.Rank() == 0 && isInteger(y.DType) {
+		if y, ok := key.data.(*expr.Node); ok && y.Rank() == 0 && isInteger(y.DType) {
 			keys[i] = key.known()
 		}
 	}
@@ -96,7 +85,7 @@ func indexAny(v value, x *exec.Node, keys tuple) *exec.Node {
 	if slices.ContainsFunc(keys[:at], isEllipsis) {
 		axis = y.Rank() - covered - len(slices.DeleteFunc(slices.Clone(keys[at+1:]), isInteger))
 	}
-	var result *exec.Node
+	var result *expr.Node
 	if key.tensor().DType == chunk.Bool {
 		result = mask(key, y, axis)
 	} else {
@@ -114,18 +103,17 @@ func indexAny(v value, x *exec.Node, keys tuple) *exec.Node {
 	if !slices.ContainsFunc(slices.Concat(near[:first], near[last:]), isInteger) {
 		return result
 	}
-	dims, end := view.Dims(result), axis+result.Rank()-y.Rank()+covered
-	return view.Affine(v.s.b, "", result, nil, slices.Concat(dims[axis:end], dims[:axis], dims[end:]))
+	dims, end := expr.Dims(result), axis+result.Rank()-y.Rank()+covered
+	return v.s.g.View("", result, nil, slices.Concat(dims[axis:end], dims[:axis], dims[end:]))
 }
 
 // mask repeats each element once where the key is true, and else not at all.
-func mask(key value, x *exec.Node, axis int) *exec.Node {
-	b, keep := key.s.b, key.tensor()
+func mask(key value, x *expr.Node, axis int) *expr.Node {
+	g, keep := key.s.g, key.tensor()
 	if covered := x.Shape[axis : axis+keep.Rank()]; !slices.Equal(covered, keep.Shape) {
 		key.fail("the mask has shape %v, and the axes that it selects from have %v", keep.Shape, covered)
 	}
-	counts, err := view.ComputedCounts(b, view.Flatten(b, keep))
-	key.check(err)
+	counts := g.Flatten(keep)
 	flat := slices.Concat(x.Shape[:axis], chunk.Shape{keep.Shape.Size()}, x.Shape[axis+keep.Rank():])
-	return view.Expand(b, "mask", view.Reshape(b, x, flat), axis, counts)
+	return g.Named("mask", expr.Expand{Axis: axis, Total: key.total(counts)}, g.Reshape(x, flat), counts)
 }

@@ -11,14 +11,13 @@ import (
 
 	"outcore/chunk"
 	"outcore/internal/display/pretty"
-	"outcore/internal/exec"
-	"outcore/internal/exec/elementwise"
+	"outcore/internal/expr"
 	"outcore/internal/lang"
 )
 
 // value is the result of an expression, and the place to point at if it does not suit. Its data is nil for None, or a
-// bool, *big.Int, float64, complex128, string, lang.Ellipsis, tuple, list, dict, slice, chunk.DType, module, method or
-// *exec.Node.
+// bool, *big.Int, float64, complex128, string, lang.Ellipsis, tuple, list, dict, slice, chunk.DType, module, method,
+// *expr.Node or *pending.
 type value struct {
 	s    *scope
 	at   int
@@ -50,7 +49,9 @@ func (v value) ofShape(shape chunk.Shape) tuple {
 func (v value) fail(format string, args ...any) { v.check(fmt.Errorf(format, args...)) }
 
 func (v value) check(err error) {
-	if err != nil {
+	if err != nil && v.s.request.Graph != nil { // it has no text to point into
+		expr.Fail(err)
+	} else if err != nil {
 		panic(&lang.Error{Program: v.s.request.Program, At: v.at, Err: err})
 	}
 }
@@ -66,13 +67,13 @@ func (v value) mustBe(what string) {
 func (v value) isNone() bool { return v.data == nil }
 
 func (v value) isTensor() bool {
-	_, is := v.data.(*exec.Node)
+	_, is := v.data.(*expr.Node)
 	return is
 }
 
 // describe names a value in a message.
 func (v value) describe() string {
-	if x, ok := v.data.(*exec.Node); ok {
+	if x, ok := v.data.(*expr.Node); ok {
 		return fmt.Sprintf("a tensor of %v with shape %v", x.DType, x.Shape)
 	}
 	return v.text(60)
@@ -109,7 +110,7 @@ func (v value) text(limit int) string {
 		return "(" + strings.Join(parts, ", ") + ")"
 	case *big.Int, chunk.DType:
 		return fmt.Sprint(data)
-	case *exec.Node:
+	case *expr.Node:
 		return "a tensor"
 	case method:
 		return "the function " + data.name
@@ -141,11 +142,10 @@ func (v value) items() ([]value, bool) {
 // known returns the numbers that a tensor was spelled with, or the number in a tensor of rank 0, or else the value
 // itself. Such a number is computed before the plan goes on.
 func (v value) known() value {
-	x, ok := v.data.(*exec.Node)
+	x, ok := v.data.(*expr.Node)
 	if ok && x.Rank() == 0 && v.s.spelled[x].data == nil && x.DType.Kind() != chunk.Complex {
 		wide := map[chunk.Kind]chunk.DType{chunk.Unsigned: chunk.Uint64, chunk.Float: chunk.Float64}[x.DType.Kind()]
-		bits, err := v.s.b.Fact(elementwise.Cast(v.s.b, x, cmp.Or(wide, chunk.Int64)))
-		v.check(err)
+		bits := v.s.fact(v.s.g.Cast(x, cmp.Or(wide, chunk.Int64)))
 		v.s.spelled[x] = v.of(map[chunk.Kind]any{
 			chunk.Boolean: bits != 0, chunk.Signed: big.NewInt(bits), chunk.Unsigned: new(big.Int).SetUint64(uint64(bits)),
 			chunk.Float: math.Float64frombits(uint64(bits)),
@@ -288,7 +288,7 @@ func (v value) shape(d chunk.DType) chunk.Shape {
 }
 
 // resized checks that x can have an axis of the given length, and returns the length.
-func (v value) resized(x *exec.Node, axis int, length *big.Int) int64 {
+func (v value) resized(x *expr.Node, axis int, length *big.Int) int64 {
 	if !length.IsInt64() {
 		v.fail("the result is too large: a length of %.60s overflows int64", length.String())
 	}

@@ -204,15 +204,26 @@ func (d *driver) extend() (err error) {
 	return nil
 }
 
+// newStage returns the state of a planned stage. Of the stages that share a scan only the leader has tasks, which stand
+// for them all.
 func (d *driver) newStage(planned *exec.Stage) *stage {
+	if planned.Leader() != planned {
+		return &stage{id: planned.ID, spill: true}
+	}
 	s := &stage{
-		id: planned.ID, tasks: planned.Tasks(), after: planned.After, holders: make([]int32, planned.Tasks()),
-		spill: planned.Role == exec.Spills, inline: planned.Role == exec.Probes || planned.Role == exec.Reports,
+		id: planned.ID, tasks: planned.Tasks(), holders: make([]int32, planned.Tasks()),
+		spill: planned.OnlySpills(), inline: planned.Role == exec.Probes || planned.Role == exec.Reports,
 	}
-	if s.spill && s.tasks > 0 {
-		_, written := planned.Traffic()
-		s.taskBytes = written / float64(s.tasks)
+	for _, member := range planned.Together() {
+		for _, id := range member.After {
+			s.after = append(s.after, d.plan.Stages[id].Leader().ID)
+		}
+		if member.Role == exec.Spills && s.tasks > 0 {
+			s.taskBytes += member.Written() / float64(s.tasks)
+		}
 	}
+	slices.Sort(s.after)
+	s.after = slices.Compact(s.after)
 	if planned.Role == exec.Probes && planned.Index < len(d.record.Facts) {
 		s.finish(0, 1)
 	}
@@ -322,8 +333,8 @@ func (d *driver) seal() (err error) {
 	holders, durable := make([]wire.Whereabouts, len(d.results)), d.Durable != nil
 	d.step(func(m *machine) {
 		wrote := map[*worker]bool{}
-		for i, planned := range d.plan.Stages {
-			s := d.run.stages[i]
+		for _, planned := range d.plan.Stages {
+			s := d.run.stages[planned.Leader().ID]
 			if planned.Role == exec.Reports {
 				results[planned.Index].Elements = s.elements
 			} else if planned.Role == exec.Outputs {

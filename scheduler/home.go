@@ -49,7 +49,7 @@ func (d *driver) homes() (func(stage int, task int64) string, error) {
 				tiles++
 			}
 		}, func(stage int, piece, elements int64) {
-			add(d.machine.name(d.run.stages[stage].holders[piece]), elements)
+			add(d.machine.name(d.run.stages[plan.Stages[stage].Leader().ID].holders[piece]), elements)
 		})
 		// A task with few sources is on a border. One with many is in a shuffle, where every task has the same shares.
 		enough := 0.8 * total

@@ -25,12 +25,14 @@ import (
 // programFlags are the flags of the commands that take a program.
 type programFlags struct {
 	file    string
+	graph   string
 	outputs []string
 	matmul  string
 }
 
 func (f *programFlags) register(c *cobra.Command, output string) *cobra.Command {
 	c.Flags().StringVarP(&f.file, "file", "f", "", "read the program from a `file`; - is standard input")
+	c.Flags().StringVar(&f.graph, "graph", "", "read a logical graph from a JSON `file`, in the place of a program")
 	c.Flags().StringArrayVarP(&f.outputs, "output", "o", nil, output)
 	c.Flags().StringVar(&f.matmul, "matmul", "float64", "the `type` in which products of float32 multiply: float64, or float32 for twice the speed [$OUTCORE_MATMUL]")
 	_ = c.RegisterFlagCompletionFunc("matmul", cobra.FixedCompletions(matmulTypes, cobra.ShellCompDirectiveNoFileComp))
@@ -43,7 +45,7 @@ const outputHelp = "write the last value to `[NAME=]DEST`, or the value of an as
 
 func (a *app) programCommands() []*cobra.Command {
 	var flags programFlags
-	var detach bool
+	var detach, verbose bool
 	run := flags.register(a.command(&cobra.Command{
 		Use:   "run PROGRAM [NAME=SOURCE]...",
 		Short: "Run a program",
@@ -70,19 +72,27 @@ func (a *app) programCommands() []*cobra.Command {
 		if err != nil {
 			return err
 		}
+		request.KeepGraph = verbose
 		planned, err := a.session.Plan(ctx, request)
 		if err != nil {
 			return fault.Refuse(err)
 		}
-		e := explain(planned)
+		e := explain(planned, verbose)
 		return a.print(e, e.String)
 	}), outputHelp)
+	explain.Flags().BoolVarP(&verbose, "verbose", "v", false, "say what each of the planner's passes did or declined; with --json, add the logical graph")
 	return []*cobra.Command{run, explain, a.plotCommand()}
 }
 
 // request reads a program, its bindings and its outputs from a command line.
 func (a *app) request(flags programFlags, args []string) (r client.Request, err error) {
 	switch {
+	case flags.file != "" && flags.graph != "":
+		err = errors.New("give -f or --graph, not both")
+	case flags.graph != "":
+		var text []byte
+		text, err = cli.ReadText(flags.graph, lang.MaxBytes)
+		r.Graph = append([]byte{}, text...) // an empty file is still a graph, which is malformed
 	case flags.file != "":
 		var text []byte
 		text, err = cli.ReadText(flags.file, lang.MaxBytes)

@@ -12,7 +12,6 @@ import (
 	"outcore/internal/cluster/client"
 	"outcore/internal/cluster/job"
 	"outcore/internal/display/pretty"
-	"outcore/internal/exec"
 	"outcore/ops"
 )
 
@@ -108,80 +107,4 @@ func summarize(s job.Summary) string {
 		text += fmt.Sprintf(", moved %s between %d workers", client.Bytes(s.Moved), len(s.Workers))
 	}
 	return strings.TrimSuffix(text+"; tasks: "+strings.Join(devices, ", "), "; tasks: ")
-}
-
-// explanation is what explain prints. Its bytes are estimates, and count elements only.
-type explanation struct {
-	Results []result         `json:"results"`
-	Stages  []explainedStage `json:"stages"`
-	// Partial says that a shape depends on the data, so that more stages follow these.
-	Partial    bool     `json:"partial"`
-	Tasks      int64    `json:"tasks"`
-	PeakMemory int64    `json:"peak_memory"`
-	TaskMemory int64    `json:"task_memory"`
-	Slots      int      `json:"tasks_at_once"`
-	Scratch    float64  `json:"scratch_bytes"`
-	Read       float64  `json:"bytes_read"`
-	Written    float64  `json:"bytes_written"`
-	Warnings   []string `json:"warnings,omitempty"`
-}
-
-type explainedStage struct {
-	Name    string      `json:"name"`
-	Tasks   int64       `json:"tasks"`
-	Tile    chunk.Shape `json:"tile"`
-	Device  string      `json:"device"`
-	Read    float64     `json:"bytes_read"`
-	Written float64     `json:"bytes_written"`
-	To      string      `json:"to"`
-}
-
-func explain(p *client.Planned) explanation {
-	e := explanation{
-		Results: []result{}, Partial: p.Plan.Partial, PeakMemory: p.Memory, TaskMemory: int64(p.Spec.Budget), Slots: p.Slots,
-		Scratch: p.Plan.Scratch(), Warnings: p.Plan.Warnings,
-	}
-	for i, r := range p.Results {
-		e.Results = append(e.Results, newResult(p.Spec, i, r))
-	}
-	for _, s := range p.Plan.Stages {
-		stage := explainedStage{Name: s.Name(), Tasks: s.Tasks(), Tile: s.Grid.Cell, Device: p.Devices(s), To: "scratch"}
-		switch stage.Read, stage.Written = s.Traffic(); s.Role {
-		case exec.Outputs:
-			stage.To = e.Results[s.Index].Destination
-		case exec.Reports:
-			stage.To, stage.Written = "screen", 0
-		case exec.Probes:
-			stage.To, stage.Written = "planner", 0
-		}
-		e.Stages, e.Tasks, e.Read, e.Written = append(e.Stages, stage), e.Tasks+stage.Tasks, e.Read+stage.Read, e.Written+stage.Written
-	}
-	if err := p.Spec.Check(p.Plan); err != nil {
-		e.Warnings = append(e.Warnings, "run would refuse this: "+err.Error())
-	}
-	return e
-}
-
-func (e explanation) String() (text string) {
-	for _, r := range e.Results {
-		text += "result " + r.heading() + "\n"
-	}
-	if e.Partial {
-		text += "the result's shape depends on the data; more stages are planned after these\n"
-	}
-	stages := table{{"STAGE", "DOES", "TASKS", "TILE", "DEVICE", "READS", "WRITES", "TO"}}
-	for i, s := range e.Stages {
-		stages = append(stages, []any{i + 1, s.Name, s.Tasks, s.Tile, s.Device, client.Bytes(s.Read), client.Bytes(s.Written), s.To})
-	}
-	text += "\n" + stages.String() + "\n" + table{
-		{"tasks", fmt.Sprintf("%d, %d at once", e.Tasks, e.Slots)},
-		{"peak memory", fmt.Sprintf("at most %s a process, %s a task", client.Bytes(e.PeakMemory), client.Bytes(e.TaskMemory))},
-		{"scratch disk", client.Bytes(e.Scratch)},
-		{"bytes read", client.Bytes(e.Read)},
-		{"bytes written", client.Bytes(e.Written)},
-	}.String()
-	for _, warning := range e.Warnings {
-		text += "warning: " + warning + "\n"
-	}
-	return text
 }

@@ -2,7 +2,6 @@ package exec
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -34,15 +33,13 @@ const (
 	tileBytes  = 16 << 20
 	touchBytes = 96 << 20
 	// A node beyond these is spilled, so that a long program neither starves its buffers nor takes exponential time.
-	maxDepth = 32
-	maxPaths = 512
+	maxDepth  = 32
+	maxPaths  = 512
+	maxHeight = 256
 )
 
 // LargeChunkError says that a job's chunks do not fit its tasks, and would fit larger ones.
 type LargeChunkError struct{ error }
-
-// ErrUnknown says that the plan cannot go on until a value has been computed.
-var ErrUnknown = errors.New("a shape depends on the data")
 
 // Builder makes nodes for one plan.
 type Builder struct {
@@ -50,21 +47,26 @@ type Builder struct {
 	// Float32Products lets a product of float32 multiply in float32 within blocks of its inner axis.
 	Float32Products bool
 
-	facts    []int64
-	probes   []*Node
-	memo     map[any]*Node
-	warnings []string
+	// Unfused keeps each elementwise step a node of its own.
+	Unfused bool
+
+	plan   Plan
+	probes int
+	stages int
+	notes  map[string]int // by pass
+	memo   map[any]*Node
+	inputs map[string]*packedInput
 }
 
-// NewBuilder returns a builder for tasks of a budget. Facts are the answers so far to its calls of Fact, in order.
-func NewBuilder(budget Budget, facts []int64) *Builder {
-	return &Builder{Budget: budget, facts: facts, memo: map[any]*Node{}}
+// NewBuilder returns a builder for tasks of a budget.
+func NewBuilder(budget Budget) *Builder {
+	return &Builder{Budget: budget, plan: Plan{Budget: budget}, notes: map[string]int{}, memo: map[any]*Node{}, inputs: map[string]*packedInput{}}
 }
 
 // Add completes a node. A node without elements becomes a constant, so no Op meets an empty tensor as its own.
 func (b *Builder) Add(n Node) *Node {
 	x := complete(n)
-	if x.depth > min(maxDepth, int(b.Light()>>10)) || x.paths > maxPaths {
+	if x.depth > min(maxDepth, int(b.Light()>>10)) || x.paths > maxPaths || x.height > maxHeight {
 		return b.Spill(x)
 	}
 	return x
@@ -78,10 +80,10 @@ func complete(n Node) *Node {
 	for axis, length := range n.Grain {
 		grain[axis] = max(min(length, n.Shape[axis]), 1)
 	}
-	n.Grain, n.depth, n.paths = grain, 0, 0
+	n.Grain, n.depth, n.paths, n.height = grain, 0, 0, 0
 	for _, input := range n.Inputs {
 		n.Heavy = n.Heavy || input.Heavy
-		n.depth = max(n.depth, input.depth)
+		n.depth, n.height = max(n.depth, input.depth), max(n.height, input.height+1)
 		n.paths += input.paths
 	}
 	if n.paths = max(n.paths, 1); n.Buffered {
@@ -101,16 +103,18 @@ func (b *Builder) Once(key any, build func() *Node) *Node {
 
 // Warn adds a remark for the user to the plan.
 func (b *Builder) Warn(format string, args ...any) {
-	b.warnings = append(b.warnings, fmt.Sprintf(format, args...))
+	if warning := fmt.Sprintf(format, args...); !slices.Contains(b.plan.Warnings, warning) {
+		b.plan.Warnings = append(b.plan.Warnings, warning)
+	}
 }
 
-// Fact returns the value of a one-element int64 node, or ErrUnknown if the job has not computed it yet. The plan then
-// ends with a stage that does, and is built again with the answer.
-func (b *Builder) Fact(n *Node) (int64, error) {
-	if b.probes = append(b.probes, n); len(b.probes) > len(b.facts) {
-		return 0, ErrUnknown
+// Note records a decision of one of the planner's passes.
+func (b *Builder) Note(pass string, applied bool, format string, args ...any) {
+	if b.notes[pass]++; b.notes[pass] <= maxNotes {
+		b.plan.Notes = append(b.plan.Notes, Note{pass, applied, fmt.Sprintf(format, args...)})
+	} else {
+		b.plan.MoreNotes++
 	}
-	return b.facts[len(b.probes)-1], nil
 }
 
 // Run returns the smallest box that is efficient to read or write in a dense array.
@@ -139,7 +143,7 @@ func (b *Builder) Bufferable(x *Node) *Node {
 
 // Spill returns a node with the elements of x that an earlier stage has written.
 func (b *Builder) Spill(x *Node) *Node {
-	if _, spilled := x.Op.(*spill); spilled {
+	if x.IsSpill() {
 		return x
 	}
 	return b.Once(x, func() *Node { return b.spill(x, b.tile(x, x.Grain, nil, tileBytes), nil) })
@@ -191,25 +195,8 @@ func (b *Builder) tile(x *Node, grain chunk.Shape, order []int, target int64) ch
 		if x.Shape.Size() == 0 || limit <= grain.Size() {
 			return tile
 		}
-		if read, made := touched(x, chunk.Whole(tile)); read+made <= touchBytes {
+		if read, made := b.touched(x, chunk.Whole(tile)); read+made <= touchBytes {
 			return tile
 		}
 	}
-}
-
-// touched estimates the bytes that producing a region reads from disk, and those that it generates.
-func touched(x *Node, r chunk.Region) (read, made float64) {
-	x.weigh(r, true, 1, func(leaf *Node, r chunk.Region, share float64) {
-		bytes := share * float64(r.Shape().Size()) * float64(leaf.Size())
-		switch leaf.Op.(type) {
-		case *input, unpack, *spill:
-			if last := len(r) - 1; last >= 0 && r[last].Count > 1 {
-				bytes *= float64(min(r[last].Step, strided.Gap/leaf.Size()))
-			}
-			read += bytes
-		default:
-			made += bytes
-		}
-	})
-	return read, made
 }

@@ -59,7 +59,7 @@ func (o *Offload) Try(op Offloader, bytes int64, run func(Device) (bool, error))
 
 // Offloads reports whether a worker with a device would use it for the stage.
 func (s *Stage) Offloads(always bool) (uses bool) {
-	s.Node.visit(map[*Node]bool{}, func(n *Node) {
+	s.Node.Visit(func(n *Node) {
 		if op, ok := n.Op.(Offloader); ok && (always || op.Pays() && n.Bytes() >= leastOffload) {
 			uses = true
 		}

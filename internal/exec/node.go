@@ -1,9 +1,9 @@
-// Package exec turns a graph of lazy tensors into stages of tasks, and evaluates a task.
+// Package exec is the physical form of a program: nodes that can be evaluated within a budget, cut into stages of tasks.
 //
 // A Node can produce any strided region of itself by reading regions of its inputs, so a chain of nodes runs as one
-// pass. Where that would repeat work, the Builder puts a spill in the chain: a node that an earlier stage has written
-// to scratch files. A task is one tile of a stage's node. Building is deterministic, so every process derives the same
-// plan from the same program.
+// pass. A spill breaks the chain: it is a node that an earlier stage has written to scratch files. A task is one tile of
+// a stage's node. The packages below this one hold the nodes, and package plan chooses among them. Building is
+// deterministic, so every process derives the same plan from the same program.
 package exec
 
 import (
@@ -28,8 +28,9 @@ type Node struct {
 	// Fuses says that the node is a Guesser only because it shares reads, and that its Needs are exact.
 	Fuses bool
 
-	depth int // buffered nodes on the longest path down, this one included
-	paths int // leaves that a read reaches, counted with repeats
+	depth  int // buffered nodes on the longest path down, this one included
+	height int // nodes below it on the longest path down
+	paths  int // leaves that a read reaches, counted with repeats
 }
 
 // Op is what a node does.
@@ -86,109 +87,15 @@ func (n *Node) density(r chunk.Region) float64 {
 
 // walk reports the regions of leaves that a read of r reaches: all that it could, or a guess at those that it does.
 func (n *Node) walk(r chunk.Region, guess bool, leaf Need) {
-	n.weigh(r, guess, 1, func(n *Node, r chunk.Region, _ float64) { leaf(n, r) })
-}
-
-// weigh is walk, and with a guess gives the share of each region that is touched.
-func (n *Node) weigh(r chunk.Region, guess bool, share float64, leaf func(*Node, chunk.Region, float64)) {
 	if r.Shape().Size() == 0 {
 		return
 	}
-	if guess {
-		share *= n.density(r)
-	}
-	below := func(input *Node, r chunk.Region) { input.weigh(r, guess, share, leaf) }
+	below := func(input *Node, r chunk.Region) { input.walk(r, guess, leaf) }
 	if guesser, ok := n.Op.(Guesser); ok && guess {
 		guesser.Guess(n, r, below)
 	} else if len(n.Inputs) > 0 {
 		n.Op.Needs(n, r, below)
 	} else {
-		leaf(n, r, share)
+		leaf(n, r)
 	}
-}
-
-// constant is a tensor of one value.
-type constant struct {
-	Leaf
-	element []byte
-}
-
-func (c constant) Read(_ *Task, _ *Node, _ chunk.Region, dst strided.Array) error {
-	strided.Fill(dst, c.element)
-	return nil
-}
-
-// Constant returns a tensor whose every element has the given bytes.
-func (b *Builder) Constant(d chunk.DType, shape chunk.Shape, element []byte) *Node {
-	type key struct {
-		dtype          chunk.DType
-		shape, element string
-	}
-	return b.Once(key{d, shape.String(), string(element)}, func() *Node {
-		return b.Add(Node{DType: d, Shape: shape, Op: constant{element: element}})
-	})
-}
-
-// literal is a tensor that the plan holds.
-type literal struct {
-	Leaf
-	elements []byte
-}
-
-func (l literal) Read(_ *Task, n *Node, r chunk.Region, dst strided.Array) error {
-	strided.Copy(dst, strided.Dense(l.elements, n.Size(), n.Shape).Box(r))
-	return nil
-}
-
-// Literal returns a tensor of the given elements, in C order.
-func (b *Builder) Literal(d chunk.DType, shape chunk.Shape, elements []byte) *Node {
-	return b.Add(Node{DType: d, Shape: shape, Op: literal{elements: elements}})
-}
-
-// Layout says how an input's elements are kept, which decides what is efficient to read.
-type Layout struct {
-	DType chunk.DType `json:"dtype"`
-	Shape chunk.Shape `json:"shape"`
-	// Cell is the shape of the separately kept parts, or nil if there is one.
-	Cell chunk.Shape `json:"cell,omitempty"`
-	// Order lists the axes of a part from the outermost; nil is C order.
-	Order []int `json:"order,omitempty"`
-	// Packed says that a part can only be read whole.
-	Packed bool `json:"packed,omitempty"`
-	// Encoding is how the elements stand for other values, or nil if they stand for themselves.
-	Encoding *Encoding `json:"encoding,omitempty"`
-}
-
-// Valid reports whether the layout is that of some tensor.
-func (l Layout) Valid() bool {
-	if l.DType == 0 || l.Shape.Check(l.DType) != nil || l.Cell.Check(l.DType) != nil {
-		return false
-	}
-	return (l.Cell == nil || len(l.Cell) == len(l.Shape) && l.Cell.Size() >= min(l.Shape.Size(), 1)) && (l.Order == nil || strided.IsPermutation(l.Order, len(l.Shape)))
-}
-
-// input is a file or a stored tensor.
-type input struct {
-	Leaf
-	name   string
-	packed *Layout // until the plan has decided how to read it
-}
-
-func (i *input) Read(t *Task, _ *Node, r chunk.Region, dst strided.Array) error {
-	return t.IO.ReadInput(i.name, r, dst)
-}
-
-// Input returns the tensor that a task's IO knows by a name.
-func (b *Builder) Input(name string, l Layout) *Node {
-	op, cell := &input{name: name}, strided.Cover(strided.Ones(len(l.Shape)), l.Shape)
-	if l.Cell != nil {
-		cell = l.Cell
-	}
-	grain := b.Run(cell, l.Order, l.DType)
-	if l.Cell = cell; l.Packed {
-		if op.packed = &l; cell.Size()*l.DType.Size() <= b.Light()/4 {
-			grain = cell
-		}
-	}
-	return b.Add(Node{Name: name, DType: l.DType, Shape: l.Shape, Grain: grain, Op: op})
 }

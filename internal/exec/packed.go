@@ -2,6 +2,7 @@ package exec
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/dustin/go-humanize"
@@ -13,74 +14,164 @@ import (
 // A packed input is kept in parts that have to be decompressed, or fetched, whole. Where tasks would do that to the
 // same part several times, a stage of its own first does it once, to a spill.
 
-// tolerated is how many times on average a part may be unpacked.
-const tolerated = 1.4
+const (
+	// tolerated is how many times on average the stages that are planned together may unpack a part, and everTolerated
+	// how many times all the stages of a job may.
+	tolerated     = 1.4
+	everTolerated = 3
+	// UnpackPass is the name under which UnpackOnce notes its decisions.
+	UnpackPass = "unpack"
+)
 
-// unpackOnce turns the packed inputs that some stages would read wastefully into spills. It leaves alone an input
-// that it has seen before, as stages that read it have been planned.
-func (b *Builder) unpackOnce(stages []*Stage) error {
-	unpacked, touched, seen := map[*Node]float64{}, map[*Node][]chunk.Region{}, map[*Stage]bool{}
-	var inputs []*Node
-	var count func(s *Stage)
-	count = func(s *Stage) {
-		if seen[s] || s.Tasks() == 0 {
-			return
+// packedInput is what the planner knows of a packed input.
+type packedInput struct {
+	node     *Node
+	layout   Layout
+	unpacked *Node   // its spill, once it has one
+	earlier  float64 // the parts that the stages already in the plan unpack
+}
+
+// Access is the order in which a node that is read in C order reads its input.
+type Access uint8
+
+// The orders of access, from the kindest to a cache.
+const (
+	InOrder   Access = iota // in C order
+	InBoxes                 // in boxes of whole grains, in some other order
+	Scattered               // anywhere at any time
+)
+
+// Reorderer is an Op that may go back and forth over its input during one read.
+type Reorderer interface {
+	Access(n *Node) Access
+}
+
+// partCache returns the bytes that a task has for unpacked parts, beside its budget.
+func (b Budget) partCache() int64 { return int64(b) * 2 / 3 }
+
+// LargestPart returns the bytes in the largest part of a packed input that a node reads, or 0 if it reads none.
+func (b *Builder) LargestPart(x *Node) (bytes int64) {
+	x.Visit(func(n *Node) {
+		if op, ok := n.Op.(*input); ok && b.inputs[op.name] != nil {
+			bytes = max(bytes, b.inputs[op.name].layout.Cell.Size()*n.Size())
 		}
-		seen[s] = true
-		s.Node.visit(map[*Node]bool{}, func(n *Node) {
-			if op, spilled := n.Op.(*spill); spilled {
-				count(op.stage)
-			} else if op, ok := n.Op.(*input); ok && op.packed != nil && !slices.Contains(inputs, n) {
-				inputs = append(inputs, n)
-			}
-		})
-		const samples = 8
-		for i := int64(0); i < min(s.Tasks(), samples) && len(inputs) > 0; i++ {
-			for n, parts := range partsRead(s.Node, s.Box(i*(s.Tasks()/min(s.Tasks(), samples)))) {
-				unpacked[n] += parts * float64(s.Tasks()) / float64(min(s.Tasks(), samples))
-			}
-		}
-		s.Node.walk(chunk.Whole(s.Node.Shape), false, func(n *Node, r chunk.Region) { touched[n] = append(touched[n], r) })
+	})
+	return bytes
+}
+
+// UnpackOnce has some stages, which are not in the plan yet, read a spill in the place of each packed input that they
+// would unpack wastefully. If optional is false, it does so only where a part is too large to read in any other way.
+func (b *Builder) UnpackOnce(stages []*Stage, optional bool) error {
+	if len(b.inputs) == 0 {
+		return nil
 	}
+	unpacks, touched := map[*Node]float64{}, map[*Node][]chunk.Region{}
 	for _, s := range stages {
-		count(s)
+		s.Node.walk(chunk.Whole(s.Node.Shape), false, func(n *Node, r chunk.Region) { touched[n] = append(touched[n], r) })
+		if s.Leader() == s {
+			b.countUnpacks(s, unpacks)
+		}
 	}
-	for _, n := range inputs {
-		op := n.Op.(*input)
-		l := *op.packed
-		op.packed = nil
-		tile := strided.Fit(n.Shape, l.Cell, min(max(tileBytes/n.Size(), l.Cell.Size()), b.Tile()/n.Size()))
-		order := []int(nil)
-		if bytes := l.Cell.Size() * n.Size(); bytes > b.Tile() {
-			if !slices.Equal(strided.Cover(l.Cell, n.Shape.With(0, 1)), l.Cell) {
-				return LargeChunkError{fmt.Errorf("%s has chunks of %s, which need --memory of about %s with --threads 1", op.name,
-					humanize.IBytes(uint64(bytes)), humanize.IBytes(uint64(bytes)*7+(64<<20)))}
-			}
-			tile, order = strided.Run(n.Shape, l.Order, min(b.Tile(), tileBytes)/n.Size()/2), l.Order // it is streamed, in order
-		} else if unpacked[n] <= tolerated*countParts(touched[n], l.Cell) {
+	spills := map[string]*Node{}
+	for _, name := range slices.Sorted(maps.Keys(b.inputs)) {
+		in := b.inputs[name]
+		if touched[in.node] == nil {
 			continue
 		}
-		source := *n
-		source.Op = unpack{op}
-		source.Name, n.Name = "unpack", ""
-		n.Op = b.spill(&source, tile, order).Op
+		parts := countParts(touched[in.node], in.layout.Cell)
+		times := unpacks[in.node] / parts
+		wasteful := times > tolerated || in.earlier/parts+times > everTolerated && times > 0.5
+		switch {
+		case in.unpacked != nil:
+		case in.layout.Cell.Size()*in.node.Size() > b.Tile():
+			if err := b.stream(name, in); err != nil {
+				return err
+			}
+			b.Note(UnpackPass, true, "%s is unpacked in order to scratch, as a task cannot hold one of its chunks", name)
+		case wasteful && optional:
+			cell := in.layout.Cell
+			b.unpack(in, strided.Fit(in.node.Shape, cell, min(max(tileBytes/in.node.Size(), cell.Size()), b.Tile()/in.node.Size())), nil)
+			b.Note(UnpackPass, true, "%s is unpacked once to scratch; read in place, each chunk would be unpacked %.1f times", name, times)
+		case optional:
+			b.Note(UnpackPass, false, "%s is read in place: each chunk is unpacked %.1f times", name, times)
+		}
+		in.earlier += unpacks[in.node]
+		spills[name] = in.unpacked
+	}
+	for _, s := range stages {
+		s.unpacked = spills
 	}
 	return nil
 }
 
-// unpack is an input that is read by a stage of its own.
-type unpack struct{ *input }
+func (b *Builder) unpack(in *packedInput, tile chunk.Shape, order []int) {
+	source := *in.node
+	source.Inputs, source.Name, source.Op = []*Node{in.node}, "unpack", unpack{}
+	in.unpacked = b.spill(&source, tile, order)
+}
 
-// partsRead returns how many parts of each packed input a read touches.
-func partsRead(x *Node, r chunk.Region) map[*Node]float64 {
-	regions, parts := map[*Node][]chunk.Region{}, map[*Node]float64{}
-	x.walk(r, true, func(n *Node, r chunk.Region) { regions[n] = append(regions[n], r) })
-	for n, read := range regions {
-		if op, ok := n.Op.(*input); ok && op.packed != nil {
-			parts[n] = countParts(read, op.packed.Cell)
+// stream unpacks an input whose parts are larger than a tile. Such a part can only be read from its start to its end.
+func (b *Builder) stream(name string, in *packedInput) error {
+	x, l := in.node, in.layout
+	if !slices.Equal(strided.Cover(l.Cell, x.Shape.With(0, 1)), l.Cell) {
+		bytes := uint64(l.Cell.Size() * x.Size())
+		return LargeChunkError{fmt.Errorf("%s has chunks of %s, which need --memory of about %s with --threads 1", name,
+			humanize.IBytes(bytes), humanize.IBytes(bytes*7+(64<<20)))}
+	}
+	b.unpack(in, strided.Run(x.Shape, l.Order, min(b.Tile(), tileBytes)/x.Size()/2), l.Order)
+	return nil
+}
+
+// unpack is its input, read by a stage of its own.
+type unpack struct{}
+
+func (unpack) Needs(n *Node, r chunk.Region, need Need) { need(n.Inputs[0], r) }
+
+func (unpack) Read(t *Task, n *Node, r chunk.Region, dst strided.Array) error {
+	return t.Read(n.Inputs[0], r, dst)
+}
+
+// countUnpacks adds up about how many parts of each packed input a stage's tasks unpack.
+func (b *Builder) countUnpacks(s *Stage, unpacks map[*Node]float64) {
+	access := InOrder
+	s.Node.Visit(func(n *Node) {
+		if op, ok := n.Op.(Reorderer); ok {
+			access = max(access, op.Access(n))
+		}
+	})
+	for task, stands := range s.sample() {
+		regions := map[*Node][]chunk.Region{}
+		n, r := s.reads(task)
+		n.walk(r, true, func(leaf *Node, r chunk.Region) { regions[leaf] = append(regions[leaf], r) })
+		for _, in := range b.inputs {
+			if read := regions[in.node]; read != nil {
+				unpacks[in.node] += stands * countParts(read, in.layout.Cell) * b.visits(in, read, access)
+			}
 		}
 	}
-	return parts
+}
+
+// visits returns how often one task unpacks each part that it reads. That is once if its cache keeps the parts that it
+// is in the middle of, and otherwise once for each piece that it works on.
+func (b *Builder) visits(in *packedInput, read []chunk.Region, access Access) float64 {
+	cell, size := in.layout.Cell, float64(in.node.Size())
+	var bytes float64
+	open := slices.Clone(read)
+	for i, r := range read {
+		bytes += volume(r) * size
+		for axis := 0; access == InOrder && axis < len(r); axis++ { // it is done with one layer of parts before the next
+			if open[i] = open[i].With(axis, r[axis].Sub(0, 1)); cell[axis] > 1 && r[axis].Count > 1 {
+				break
+			}
+		}
+	}
+	cached := countParts(open, cell)*float64(cell.Size())*size <= float64(b.partCache())
+	// Where the grain is a part, so are the pieces, unless they are scattered over the input.
+	inWholeParts := 2*in.node.Grain.Size() > min(cell.Size(), in.node.Shape.Size())
+	if cached || inWholeParts && access != Scattered {
+		return 1
+	}
+	return max(bytes/float64(min(cacheBytes, b.Light()/8)), 1)
 }
 
 // countParts returns about how many cells some regions touch together.
@@ -96,9 +187,5 @@ func countParts(regions []chunk.Region, cell chunk.Shape) float64 {
 	for _, r := range regions {
 		sum += count(r)
 	}
-	if len(regions) < 2 {
-		return sum
-	}
-	hull, _ := hullOf(regions)
-	return min(sum, count(hull))
+	return min(sum, count(hullOf(regions...)))
 }

@@ -1,11 +1,7 @@
 package exec
 
 import (
-	"fmt"
-	"maps"
-	"slices"
-
-	"github.com/dustin/go-humanize"
+	"encoding/json"
 
 	"outcore/chunk"
 	"outcore/internal/exec/strided"
@@ -15,186 +11,85 @@ import (
 type Plan struct {
 	Budget Budget
 	Stages []*Stage
-	// Partial says that the last stage computes a fact, with which the plan is to be built again. The longer plan
-	// starts with the same stages.
+	// Partial says that the last stages compute facts, with which the plan is to be built again. The longer plan starts
+	// with the same stages.
 	Partial  bool
 	Warnings []string
+	// Notes say what the planner's passes did and declined. MoreNotes counts those that were left out for their number.
+	Notes     []Note
+	MoreNotes int
+	// Graph is the JSON form of the logical graph, if that was asked for.
+	Graph json.RawMessage
 }
 
-// Target is a result and the form in which it is written.
-type Target struct {
-	Node *Node
-	// Report says that it is small, and is computed as one tile.
-	Report bool
-	// Blocks says that it is kept in chunks and not as one array in C order.
-	Blocks bool
-	// Chunk is their shape, or else ChunkBytes their size; with neither, the planner chooses.
-	Chunk      chunk.Shape
-	ChunkBytes int64
+// Note is a decision of one of the planner's passes.
+type Note struct {
+	Pass    string `json:"pass"`
+	Applied bool   `json:"applied"`
+	Text    string `json:"text"`
 }
 
-// Plan returns the stages that compute the facts asked for and then the targets, and nothing that they do not read.
-func (b *Builder) Plan(targets []Target) (*Plan, error) {
-	p := &Plan{Budget: b.Budget, Partial: len(b.probes) > len(b.facts), Warnings: b.warnings}
-	for i, n := range b.probes {
-		stage := &Stage{Role: Probes, Index: i, Node: n, Grid: chunk.Grid{Shape: n.Shape, Cell: strided.Ones(n.Rank())}}
-		if err := b.unpackOnce([]*Stage{stage}); err != nil {
-			return nil, err
-		}
-		p.add(stage)
-	}
-	shared, outputs := len(p.Stages), make([]*Stage, len(targets))
-	for i, target := range targets {
-		stage, err := b.output(target)
-		if err != nil {
-			return nil, err
-		}
-		stage.Index, outputs[i] = i, stage
-	}
-	if err := b.unpackOnce(outputs); err != nil {
-		return nil, err
-	}
-	for _, stage := range outputs {
-		p.add(stage)
-	}
-	p.prune(shared)
-	return p, nil
+// maxNotes is the most notes of one pass.
+const maxNotes = 20
+
+// unplanned is the ID of a stage that is in no plan yet.
+const unplanned = -1
+
+func (b *Builder) newStage(role Role, x *Node, tile chunk.Shape) *Stage {
+	b.stages++
+	return &Stage{ID: unplanned, Role: role, Node: x, Grid: chunk.Grid{Shape: x.Shape, Cell: tile}, budget: b.Budget}
 }
 
-// add appends a stage after the spills that it reads.
-func (p *Plan) add(s *Stage) {
-	s.Node.visit(map[*Node]bool{}, func(n *Node) {
-		if op, spilled := n.Op.(*spill); spilled {
-			if op.stage.ID < 0 {
-				p.add(op.stage)
-			}
-			s.After = append(s.After, op.stage.ID)
-		}
-	})
-	s.ID = len(p.Stages)
-	p.Stages = append(p.Stages, s)
+// Probe returns the stage that computes the job's next fact: the value of a node with one element of eight bytes.
+func (b *Builder) Probe(x *Node) *Stage {
+	stage := b.newStage(Probes, x, strided.Ones(x.Rank()))
+	stage.Index = b.probes
+	b.probes++
+	return stage
 }
 
-// fewTiles is the most tiles that prune follows one by one.
-const fewTiles = 1024
-
-// prune drops the tiles of spills that nothing reads, as when a corner of a result is printed. The stages before
-// first stay whole, because a longer plan may read more of them.
-func (p *Plan) prune(first int) {
-	wanted := map[int]map[int64]bool{}
-	for _, s := range slices.Backward(p.Stages[first:]) {
-		if tiles := wanted[s.ID]; s.Role == Spills && len(tiles) <= fewTiles && int64(len(tiles)) < s.Grid.Len() {
-			s.only = append([]int64{}, slices.Sorted(maps.Keys(tiles))...)
+// Pending returns some stages, and those that they read or share a scan with, as far as they are not in the plan yet.
+// Each comes after those that it reads, and the stages of a scan are neighbours.
+func Pending(last []*Stage) (stages []*Stage) {
+	seen := map[*Stage]bool{}
+	var visit func(s *Stage)
+	visit = func(s *Stage) {
+		if s = s.Leader(); seen[s] || s.ID != unplanned {
+			return
 		}
-		want := func(leaf *Node, r chunk.Region) {
-			op, spilled := leaf.Op.(*spill)
-			if !spilled {
-				return
-			}
-			if wanted[op.stage.ID] == nil {
-				wanted[op.stage.ID] = map[int64]bool{}
-			}
-			tiles := wanted[op.stage.ID]
-			for o := range op.stage.Grid.Overlaps(r) {
-				if tiles[o.Cell] = true; len(tiles) > fewTiles || int64(len(tiles)) == op.stage.Grid.Len() {
-					break
-				}
+		seen[s] = true
+		for _, member := range s.Together() {
+			for _, read := range member.spills() {
+				visit(read)
 			}
 		}
-		if s.only == nil {
-			s.Node.walk(chunk.Whole(s.Node.Shape), false, want)
-		}
-		for task := range s.only {
-			s.Node.walk(s.Box(int64(task)), false, want)
-		}
+		stages = append(stages, s.Together()...)
 	}
+	for _, s := range last {
+		visit(s)
+	}
+	return stages
 }
 
-// blocksPerTask keeps a task short when its chunks are tiny.
-const blocksPerTask = 4096
-
-func (b *Builder) output(t Target) (*Stage, error) {
-	x, limit := t.Node, b.Tile()/t.Node.Size()
-	if t.Report {
-		whole := strided.Fit(x.Shape, nil, limit)
-		if b.tile(x, x.Grain, nil, tileBytes).Size() < whole.Size() {
-			x = b.Spill(x)
+// Append adds some stages to the plan, after all that they need, and returns those that are new.
+func (b *Builder) Append(last []*Stage) []*Stage {
+	stages := Pending(last)
+	for _, s := range stages {
+		s.ID = len(b.plan.Stages)
+		b.plan.Stages = append(b.plan.Stages, s)
+		for _, read := range s.spills() {
+			s.After = append(s.After, read.ID)
 		}
-		return &Stage{Role: Reports, Node: x, Grid: chunk.Grid{Shape: x.Shape, Cell: whole}}, nil
 	}
-	cell := t.Chunk
-	if cell != nil {
-		cell = slices.Clone(cell)
-		for axis, n := range x.Shape {
-			cell[axis] = max(min(cell[axis], n), 1)
-		}
-		t.ChunkBytes = cell.Size() * x.Size()
-	}
-	if most := min(int64(b.Budget)/6, 1<<30); min(t.ChunkBytes, x.Bytes()) > most {
-		return nil, LargeChunkError{fmt.Errorf("a chunk of %s is too large: this memory budget allows %s; choose a smaller --chunk, "+
-			"or more --memory for each thread", humanize.IBytes(uint64(t.ChunkBytes)), humanize.IBytes(uint64(most)))}
-	}
-	want := cell
-	if want == nil {
-		want = b.Run(x.Shape, nil, x.DType)
-	}
-	if t.Blocks && cell == nil && x.Grain.Size() <= limit {
-		want = strided.Fit(want, nil, limit/x.Grain.Size()) // blocks can take the shape that the node likes
-	}
-	x = b.Align(x, want, limit)
-	tile := b.tile(x, strided.Cover(x.Grain, want), nil, max(tileBytes, t.ChunkBytes))
-	if t.Blocks {
-		if t.ChunkBytes == 0 {
-			t.ChunkBytes = b.Block()
-		}
-		if cell == nil {
-			cell = strided.Fit(tile, nil, t.ChunkBytes/x.Size())
-		}
-		tile = wholeCells(chunk.Grid{Shape: x.Shape, Cell: cell}, tile, limit)
-	} else if long := strided.Run(x.Shape, nil, min(writeBytes/x.Size(), tile.Size())); !slices.Equal(strided.Cover(tile, long), tile) {
-		tile = b.tile(x, strided.Cover(x.Grain, want), nil, 4*tileBytes)
-	}
-	return &Stage{Role: Outputs, Node: x, Grid: chunk.Grid{Shape: x.Shape, Cell: tile}, Chunk: cell}, nil
+	return stages
 }
 
-// wholeCells returns a box of whole cells that is near tile and has at most limit elements.
-func wholeCells(grid chunk.Grid, tile chunk.Shape, limit int64) chunk.Shape {
-	counts, box := chunk.Grid{Shape: tile, Cell: grid.Cell}.Counts(), slices.Clone(tile)
-	counts = strided.Fit(counts, counts, blocksPerTask)
-	for {
-		for axis, n := range counts {
-			box[axis] = max(min(n*grid.Cell[axis], grid.Shape[axis]), 1)
-		}
-		if box.Size() <= limit || counts.Size() == 1 {
-			return box
-		}
-		cut := -1 // an axis that is whole may be a lane, so it is the last to be cut
-		for axis, n := range counts {
-			if n > 1 && (cut < 0 || box[cut] == grid.Shape[cut]) {
-				cut = axis
-			}
-		}
-		counts[cut]--
-	}
+// Plan returns the stages so far. It holds nothing else of the builder, which is not used again.
+func (b *Builder) Plan(partial bool) *Plan {
+	plan := b.plan
+	plan.Partial = partial
+	return &plan
 }
 
-// Scratch estimates the most bytes that the plan's spills take at once. A spill is deleted when the last stage that
-// reads it is done.
-func (p *Plan) Scratch() (peak float64) {
-	change := make([]float64, len(p.Stages)+1)
-	counted := map[int]bool{}
-	for _, s := range slices.Backward(p.Stages) {
-		for _, id := range s.After {
-			if !counted[id] {
-				_, bytes := p.Stages[id].Traffic()
-				counted[id], change[id], change[s.ID+1] = true, change[id]+bytes, change[s.ID+1]-bytes
-			}
-		}
-	}
-	var held float64
-	for _, bytes := range change {
-		held += bytes
-		peak = max(peak, held)
-	}
-	return peak
-}
+// Stages returns the number of stages that have been made, whether or not the plan needs them.
+func (b *Builder) Stages() int { return b.stages }

@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -21,7 +22,7 @@ type Sharing struct {
 func NewSharing(inputs []*Node) Sharing {
 	s, readers := Sharing{shared: map[*Node]bool{}}, map[*Node]int{}
 	root := &Node{Inputs: inputs}
-	root.visit(map[*Node]bool{}, func(n *Node) {
+	root.Visit(func(n *Node) {
 		s.nodes = append(s.nodes, n)
 		for _, input := range n.Inputs {
 			if readers[input]++; readers[input] == 2 && !input.Heavy && input.Shape.Size() > 1 {
@@ -37,9 +38,8 @@ func NewSharing(inputs []*Node) Sharing {
 	return s
 }
 
-// trace follows a read of n down to the leaves. Where the regions read of a shared node have a hull that is no larger
-// than they are together, and merge accepts it, it goes on with the hull. For a guess it ends at a read that
-// is mostly gaps, so that the caller can weigh it.
+// trace follows a read of n down to the leaves. Where several regions of a shared node make a cluster, and merge accepts
+// its hull, it goes on with the hull. For a guess it ends at a read that is mostly gaps, so that the caller can weigh it.
 func (s Sharing) trace(n *Node, r chunk.Region, guess bool, merge func(*Node, chunk.Region) bool, leaf Need) {
 	reads := map[*Node][]chunk.Region{}
 	note := func(input *Node, r chunk.Region) {
@@ -51,8 +51,13 @@ func (s Sharing) trace(n *Node, r chunk.Region, guess bool, merge func(*Node, ch
 	for _, below := range s.nodes {
 		regions := reads[below]
 		if s.shared[below] && len(regions) > 1 {
-			if hull, compact := hullOf(regions); compact && merge(below, hull) {
-				regions = []chunk.Region{hull}
+			regions = nil
+			for _, c := range clusters(reads[below]) {
+				if len(c.members) > 1 && merge(below, c.hull) {
+					regions = append(regions, c.hull)
+				} else {
+					regions = append(regions, c.members...)
+				}
 			}
 		}
 		for _, r := range regions {
@@ -66,8 +71,42 @@ func (s Sharing) trace(n *Node, r chunk.Region, guess bool, merge func(*Node, ch
 	}
 }
 
-func hullOf(regions []chunk.Region) (hull chunk.Region, compact bool) {
-	hull = make(chunk.Region, len(regions[0]))
+// cluster is regions that overlap or adjoin, so that it costs no more to read their hull than each of them.
+type cluster struct {
+	hull    chunk.Region
+	members []chunk.Region
+}
+
+// maxClusters bounds the search for a region's cluster.
+const maxClusters = 32
+
+func clusters(regions []chunk.Region) (found []cluster) {
+	slices.SortStableFunc(regions, func(a, b chunk.Region) int { return cmp.Compare(volume(b), volume(a)) })
+	for _, r := range regions {
+		c := cluster{r, []chunk.Region{r}}
+		for i := 0; i < min(len(found), maxClusters); i++ { // a region may join two clusters to each other
+			if hull := hullOf(c.hull, found[i].hull); volume(hull) <= volume(c.hull)+volume(found[i].hull) {
+				c = cluster{hull, append(found[i].members, c.members...)}
+				found = slices.Delete(found, i, i+1)
+				i--
+			}
+		}
+		found = append(found, c)
+	}
+	return found
+}
+
+func volume(r chunk.Region) float64 {
+	elements := 1.0
+	for _, s := range r {
+		elements *= float64(s.Count)
+	}
+	return elements
+}
+
+// hullOf returns the smallest region that holds some others.
+func hullOf(regions ...chunk.Region) chunk.Region {
+	hull := make(chunk.Region, len(regions[0]))
 	for axis := range hull {
 		first, last, step := regions[0][axis].Start, regions[0][axis].Start, int64(0)
 		for _, r := range regions {
@@ -79,11 +118,7 @@ func hullOf(regions []chunk.Region) (hull chunk.Region, compact bool) {
 		}
 		hull[axis] = chunk.Span{Start: first, Step: max(step, 1), Count: (last-first)/max(step, 1) + 1}
 	}
-	var total float64
-	for _, r := range regions {
-		total += float64(r.Shape().Size())
-	}
-	return hull, float64(hull.Shape().Size()) <= total
+	return hull
 }
 
 // Guess is a Guesser's method for a node that preloads.
@@ -95,6 +130,29 @@ func (s Sharing) Guess(n *Node, r chunk.Region, need Need) {
 	s.trace(n, r, true, func(*Node, chunk.Region) bool { return true }, need)
 }
 
+// Estimate is an Estimator's method for a node that preloads for each piece, and takes some bytes for each element.
+func (s Sharing) Estimate(b Budget, n *Node, r chunk.Region, bytes int64, read func(*Node, chunk.Region, float64)) {
+	pieces := chunk.Grid{Shape: r.Shape(), Cell: b.Piece(n, r.Shape(), bytes)}
+	piece := r.Sub(pieces.Box(pieces.Len() / 3))
+	times, room := volume(r)/volume(piece), s.Bytes*piece.Shape().Size()
+	if s.shared == nil {
+		n.Op.Needs(n, piece, func(input *Node, r chunk.Region) { read(input, r, times) })
+		return
+	}
+	s.trace(n, piece, true, func(below *Node, hull chunk.Region) bool { return reserve(&room, below, hull) },
+		func(input *Node, r chunk.Region) { read(input, r, times) })
+}
+
+// reserve takes a region's bytes from some room, if that has them.
+func reserve(room *int64, n *Node, r chunk.Region) bool {
+	size := r.Shape().Size()
+	if size > (*room-Align)/n.Size() {
+		return false
+	}
+	*room -= size*n.Size() + Align
+	return true
+}
+
 // Halo returns, for each axis of n, how many more elements a read of it needs of a shared node than it has itself.
 func (s Sharing) Halo(n *Node) chunk.Shape {
 	halo := make(chunk.Shape, n.Rank())
@@ -103,7 +161,7 @@ func (s Sharing) Halo(n *Node) chunk.Shape {
 	}
 	middle := chunk.Whole(n.Shape)
 	for axis, length := range n.Shape {
-		middle[axis] = chunk.Range(length/2, min(length-length/2, 128))
+		middle[axis] = chunk.Range(length/3, min(length-length/3, 128)) // off centre, where it would meet its mirror image
 	}
 	s.trace(n, middle, false, func(_ *Node, hull chunk.Region) bool {
 		for axis := 0; axis < len(halo) && len(hull) == len(halo); axis++ {
@@ -124,26 +182,35 @@ type window struct {
 // Preload reads into the Light arena what a read of n would otherwise read more than once. It is there for Read and
 // View until forget is called.
 func (t *Task) Preload(s Sharing, n *Node, r chunk.Region) (forget func(), err error) {
-	before, room := len(t.windows), s.Bytes*r.Shape().Size()
-	var wanted []window
-	if s.shared != nil {
-		s.trace(n, r, false, func(below *Node, hull chunk.Region) bool {
-			if size := hull.Shape().Size(); size <= (room-Align)/below.Size() {
-				wanted, room = append(wanted, window{node: below, region: hull}), room-size*below.Size()-Align
-				return true
-			}
-			return false
-		}, func(*Node, chunk.Region) {})
+	before := len(t.windows)
+	return func() { t.windows = t.windows[:before] }, t.preload(s, n, r, &t.Light, s.Bytes*r.Shape().Size())
+}
+
+// preload takes up to room bytes of an arena.
+func (t *Task) preload(s Sharing, n *Node, r chunk.Region, arena *Arena, room int64) error {
+	if s.shared == nil {
+		return nil
 	}
+	var wanted []window
+	s.trace(n, r, false, func(below *Node, hull chunk.Region) bool {
+		fits := reserve(&room, below, hull)
+		if fits {
+			wanted = append(wanted, window{node: below, region: hull})
+		}
+		return fits
+	}, func(*Node, chunk.Region) {})
 	for _, w := range slices.Backward(wanted) {
-		if w.elements, err = t.View(w.node, w.region); err == nil {
+		if _, held := t.Borrow(w.node, w.region); held {
+			continue
+		}
+		var err error
+		if w.elements, err = t.ReadDense(w.node, w.region, arena.Take(w.region.Shape().Size()*w.node.Size())); err == nil {
 			t.windows = append(t.windows, w)
 		} else if !errors.Is(err, errUnplanned) { // a corner of a hull may be in a tile that nothing needs
-			break
+			return err
 		}
-		err = nil
 	}
-	return func() { t.windows = t.windows[:before] }, err
+	return nil
 }
 
 // Borrower is an Op that can show its elements in place, if those of its input are in memory.

@@ -25,12 +25,19 @@ type spill struct {
 	stage *Stage
 }
 
+// IsSpill reports whether the node reads what an earlier stage has written.
+func (n *Node) IsSpill() bool {
+	_, is := n.Op.(*spill)
+	return is
+}
+
 // SpillTiles completes a node and spills it. The node is only ever read one whole tile at a time, into an array in C
 // order that is all of its Data.
 func (b *Builder) SpillTiles(n Node, tile chunk.Shape) *Node { return b.spill(complete(n), tile, nil) }
 
 func (b *Builder) spill(x *Node, tile chunk.Shape, order []int) *Node {
-	stage := &Stage{ID: -1, Role: Spills, Node: x, Grid: chunk.Grid{Shape: x.Shape, Cell: tile}, order: order}
+	stage := b.newStage(Spills, x, tile)
+	stage.order = order
 	return b.Add(Node{DType: x.DType, Shape: x.Shape, Grain: b.Run(tile, order, x.DType), Op: &spill{stage: stage}})
 }
 

@@ -29,8 +29,12 @@ type Stage struct {
 	Chunk chunk.Shape // of an output kept in blocks; a tile is a whole number of them
 	After []int       // the stages whose spills it reads
 
-	order []int   // of a tile's axes in memory
-	only  []int64 // the tiles that anything reads, or nil for all
+	order  []int   // of a tile's axes in memory
+	only   []int64 // the tiles that anything reads, or nil for all
+	budget Budget
+	scan   *Scan // that it shares with other stages, or nil
+	// unpacked has the spills that stand in for some of its packed inputs.
+	unpacked map[string]*Node
 }
 
 // Tasks returns the number of tasks.
@@ -42,17 +46,20 @@ func (s *Stage) Tasks() int64 {
 }
 
 // Box returns the region that a task computes.
-func (s *Stage) Box(task int64) chunk.Region {
+func (s *Stage) Box(task int64) chunk.Region { return s.Grid.Box(s.tile(task)) }
+
+// tile returns the number in the grid of the tile that a task computes.
+func (s *Stage) tile(task int64) int64 {
 	if s.only != nil {
-		task = s.only[task]
+		return s.only[task]
 	}
-	return s.Grid.Box(task)
+	return task
 }
 
 // Name lists the stage's operations, from its inputs up.
 func (s *Stage) Name() string {
 	var names []string
-	s.Node.visit(map[*Node]bool{}, func(n *Node) {
+	s.Node.Visit(func(n *Node) {
 		if _, isInput := n.Op.(*input); n.Name != "" && !isInput && !slices.Contains(names, n.Name) {
 			names = append(names, n.Name)
 		}
@@ -66,7 +73,9 @@ func (s *Stage) Name() string {
 	return cmp.Or(strings.Join(names, ", "), "copy")
 }
 
-// visit calls do once for each node of a stage, inputs first.
+// Visit calls do once for the node and each that its stage computes it from, inputs first.
+func (n *Node) Visit(do func(*Node)) { n.visit(map[*Node]bool{}, do) }
+
 func (n *Node) visit(seen map[*Node]bool, do func(*Node)) {
 	if !seen[n] {
 		seen[n] = true
@@ -77,18 +86,36 @@ func (n *Node) visit(seen map[*Node]bool, do func(*Node)) {
 	}
 }
 
-// Traffic estimates the bytes that the stage reads and writes.
-func (s *Stage) Traffic() (read, written float64) {
-	if s.only == nil {
-		read, _ = touched(s.Node, chunk.Whole(s.Node.Shape))
-		written = float64(s.Node.Bytes())
+// reads returns a node and a region whose evaluation reads what a task does.
+func (s *Stage) reads(task int64) (*Node, chunk.Region) {
+	if s.scan != nil {
+		return s.scan.root, s.scan.grid.Box(s.tile(task))
 	}
-	for task := range s.only {
-		box := s.Box(int64(task))
-		bytes, _ := touched(s.Node, box)
-		read, written = read+bytes, written+float64(box.Shape().Size()*s.Node.Size())
+	return s.Node, s.Box(task)
+}
+
+// walk is Node.walk for what a task reads.
+func (s *Stage) walk(task int64, guess bool, leaf Need) {
+	n, r := s.reads(task)
+	n.walk(r, guess, func(n *Node, r chunk.Region) { leaf(s.resolve(n), r) })
+}
+
+// resolve returns the spill that the stage reads in the place of a leaf, or else the leaf.
+func (s *Stage) resolve(leaf *Node) *Node {
+	if op, ok := leaf.Op.(*input); ok && s.unpacked[op.name] != nil {
+		return s.unpacked[op.name]
 	}
-	return read, written
+	return leaf
+}
+
+// spills returns the stages whose spills the stage reads.
+func (s *Stage) spills() (stages []*Stage) {
+	s.Node.Visit(func(n *Node) {
+		if op, spilled := s.resolve(n).Op.(*spill); spilled {
+			stages = append(stages, op.stage)
+		}
+	})
+	return stages
 }
 
 // fewPieces is the most pieces of one spill that Sources lists.
@@ -98,7 +125,7 @@ const fewPieces = 64
 // returns how many elements the task generates or writes, and false if it reads from all over a spill.
 func (s *Stage) Sources(task int64, inputs func(name string, r chunk.Region), pieces func(stage int, piece, elements int64)) (made float64, narrow bool) {
 	count, made := 0, float64(s.Box(task).Shape().Size())
-	s.Node.walk(s.Box(task), true, func(leaf *Node, r chunk.Region) {
+	s.walk(task, true, func(leaf *Node, r chunk.Region) {
 		switch op := leaf.Op.(type) {
 		case *input:
 			inputs(op.name, r)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"slices"
 
 	"outcore/chunk"
 	"outcore/internal/exec/kernel"
@@ -55,6 +56,7 @@ type Task struct {
 	Offload     *Offload
 	Work, Light Arena
 	ctx         context.Context
+	stage       *Stage
 	memo        map[any]any
 	windows     []window
 	registers   []byte
@@ -62,11 +64,46 @@ type Task struct {
 
 // Run computes a task's tile in memory, which holds the plan's budget, and returns it.
 func (p *Plan) Run(ctx context.Context, s *Stage, task int64, memory []byte, io IO, offload *Offload) (strided.Array, error) {
+	t, room := p.newTask(ctx, s, memory, io, offload)
+	return t.compute(s, task, room)
+}
+
+// RunTogether is Run for all of s.Together(). It hands each tile to emit, which may use the memory beyond Budget.Tile().
+func (p *Plan) RunTogether(ctx context.Context, s *Stage, task int64, memory []byte, io IO, offload *Offload, emit func(*Stage, strided.Array) error) error {
+	t, room := p.newTask(ctx, s, memory, io, offload)
+	if s.scan != nil {
+		root, cell := s.reads(task)
+		shared := Arena{buf: room[int64(len(room))-cell.Shape().Size()*s.scan.sharing.Bytes&^(Align-1):]}
+		room = room[:len(room)-len(shared.buf)]
+		if err := t.preload(s.scan.sharing, root, cell, &shared, shared.Free()); err != nil {
+			return err
+		}
+	}
+	for _, member := range s.Together() {
+		tile, err := t.compute(member, task, room)
+		if err == nil {
+			err = emit(member, tile)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// newTask divides a task's memory, and returns the room for its tile.
+func (p *Plan) newTask(ctx context.Context, s *Stage, memory []byte, io IO, offload *Offload) (*Task, []byte) {
 	all := Arena{buf: memory}
-	box := s.Box(task)
-	tile := strided.Ordered(all.Take(p.Budget.Tile())[:box.Shape().Size()*s.Node.Size()], s.Node.Size(), box.Shape(), s.order)
-	t := &Task{IO: io, Offload: offload, ctx: ctx, memo: map[any]any{}}
+	room := all.Take(p.Budget.Tile())
+	t := &Task{IO: io, Offload: offload, ctx: ctx, stage: s, memo: map[any]any{}}
 	t.Work.buf, t.Light.buf = all.Take(p.Budget.Work()), all.Take(p.Budget.Light())
+	return t, room
+}
+
+func (t *Task) compute(s *Stage, task int64, room []byte) (strided.Array, error) {
+	box := s.Box(task)
+	bytes := box.Shape().Size() * s.Node.Size()
+	tile := strided.Ordered(slices.Clip(room)[:bytes], s.Node.Size(), box.Shape(), s.order)
 	return tile, t.Read(s.Node, box, tile)
 }
 
@@ -129,8 +166,17 @@ func (t *Task) Room(n *Node, bytes int64) int64 { return t.RoomFor(n, n.Grain, b
 
 // RoomFor is Room for a node that works in another grain than its own.
 func (t *Task) RoomFor(n *Node, grain chunk.Shape, bytes int64) int64 {
-	share := t.Light.Free()/int64(max(n.depth, 1)) - Align*int64(len(n.Inputs)+2)
+	return roomIn(t.Light.Free(), n, grain, bytes)
+}
+
+func roomIn(free int64, n *Node, grain chunk.Shape, bytes int64) int64 {
+	share := free/int64(max(n.depth, 1)) - Align*int64(len(n.Inputs)+2)
 	return max(min(share/bytes, max(cacheBytes/bytes, 2*grain.Size())), 1)
+}
+
+// Piece returns about the shape of the pieces into which Task.Pieces will cut a read of some shape.
+func (b Budget) Piece(n *Node, shape chunk.Shape, bytes int64) chunk.Shape {
+	return strided.Fit(shape, n.Grain, roomIn(b.Light(), n, n.Grain, bytes))
 }
 
 // Pieces cuts a read by a buffered node into pieces that fit its room. It yields each piece's region and its part of

@@ -77,6 +77,20 @@ func declare[T Op](opcode string, arity int) {
 // Error is what a Graph panics with when it cannot make a node.
 type Error struct{ error }
 
+// Fail panics with an Error.
+func Fail(err error) { panic(Error{err}) }
+
+// Catch is deferred to return an Error that was panicked with.
+func Catch(err *error) {
+	switch cause := recover().(type) {
+	case nil:
+	case Error:
+		*err = cause
+	default:
+		panic(cause)
+	}
+}
+
 // Unwrap returns the cause.
 func (e Error) Unwrap() error { return e.error }
 
@@ -95,6 +109,14 @@ type digest [16]byte
 // NewGraph returns an empty graph.
 func NewGraph() *Graph { return &Graph{nodes: map[digest]*Node{}} }
 
+// Unlimited calls do, whose steps do not count toward the limit.
+func (g *Graph) Unlimited(do func()) {
+	limit, steps := g.Limit, g.steps
+	defer func() { g.Limit, g.steps = limit, steps }()
+	g.Limit = 0
+	do()
+}
+
 // Len returns the number of nodes.
 func (g *Graph) Len() int { return len(g.nodes) }
 
@@ -105,7 +127,7 @@ func (g *Graph) Add(op Op, inputs ...*Node) *Node { return g.Named("", op, input
 func (g *Graph) Named(label string, op Op, inputs ...*Node) *Node {
 	n, err := g.add(label, op, inputs)
 	if err != nil {
-		panic(Error{err})
+		Fail(err)
 	}
 	return n
 }
@@ -115,8 +137,11 @@ func (g *Graph) With(n *Node, inputs ...*Node) *Node {
 	if slices.Equal(inputs, n.Inputs) {
 		return n
 	}
-	if view, ok := n.Op.(View); ok {
-		return g.View(n.Label, inputs[0], view.Origin, view.Dims)
+	switch op := n.Op.(type) {
+	case View:
+		return g.View(n.Label, inputs[0], op.Origin, op.Dims)
+	case Reshape:
+		return g.Reshape(inputs[0], op.Shape)
 	}
 	return g.Named(n.Label, n.Op, inputs...)
 }

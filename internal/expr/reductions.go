@@ -21,6 +21,8 @@ type Fold string
 const (
 	Sum     Fold = "sum"  // as int64, uint64, float64 or complex128
 	RealSum Fold = "mean" // the sum behind a mean: float64 for any real type
+	NaNSum Fold = "nansum" // Sum, without the NaNs of a real type
+	NotNaN Fold = "count" // the number of elements of a real type that are not NaN
 	Product Fold = "prod" // in the type of Sum
 	Min     Fold = "min"
 	Max     Fold = "max"
@@ -38,14 +40,24 @@ func (f Fold) of(d chunk.DType) chunk.DType {
 		return widest(d)
 	case isComplex:
 		return 0
+	case f == NaNSum:
+		return widest(d)
 	case f == RealSum:
 		return chunk.Float64
-	case f == ArgMin || f == ArgMax:
+	case f == ArgMin || f == ArgMax || f == NotNaN:
 		return chunk.Int64
 	case f == Min || f == Max || f == NaNMin || f == NaNMax:
 		return d
 	}
 	return 0
+}
+
+// OfParts returns the fold that combines the results of f for parts of a lane. Positions have none.
+func (f Fold) OfParts() Fold {
+	if f == NaNSum || f == NotNaN {
+		return Sum
+	}
+	return f
 }
 
 // widest returns the type in which elements are added up.

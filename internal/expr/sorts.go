@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"math"
 	"slices"
 
 	"outcore/chunk"
@@ -69,4 +70,21 @@ func (q Neighbours) result(inputs []*Node) (chunk.DType, chunk.Shape, error) {
 		return invalid("quantiles need 1 to %d fractions from 0 to 1", MaxQuantiles)
 	}
 	return x.DType, x.Shape.With(last, 2*int64(len(q.Fractions))), nil
+}
+
+// Ranks returns the ranks of the pairs in a lane of which count elements count.
+func (q Neighbours) Ranks(count int64) (ranks []int64) {
+	last := float64(max(count, 1) - 1)
+	for _, fraction := range q.Fractions {
+		place := last * fraction
+		below, above := math.Floor(place), math.Ceil(place)
+		switch q.Method {
+		case "nearest":
+			below = math.RoundToEven(place)
+		case "linear":
+			above = min(below+1, last)
+		}
+		ranks = append(ranks, int64(below), int64(above))
+	}
+	return ranks
 }

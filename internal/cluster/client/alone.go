@@ -1,6 +1,7 @@
 package client
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -204,7 +205,8 @@ func (s *Session) makeRoom(ctx context.Context, p *Planned) error {
 	open, _ := s.books.Open.All(ctx) // tidy has reported any that cannot be read
 	same := func(a, b job.Output) bool { return a.String() == b.String() }
 	for _, r := range open {
-		if len(p.Spec.Outputs) == 0 && r.Spec.Program != p.Spec.Program || !slices.EqualFunc(r.Spec.Outputs, p.Spec.Outputs, same) {
+		sameProgram := r.Spec.Program == p.Spec.Program && bytes.Equal(r.Spec.Graph, p.Spec.Graph)
+		if len(p.Spec.Outputs) == 0 && !sameProgram || !slices.EqualFunc(r.Spec.Outputs, p.Spec.Outputs, same) {
 			continue
 		}
 		if r, _, err := s.record(ctx, r.ID, false); err == nil && r.State == job.Interrupted && s.Cancel(ctx, r.ID) == nil {

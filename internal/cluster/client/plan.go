@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -26,7 +27,11 @@ import (
 
 // Request is a job as the user gives it. A source or destination is a path, or @NAME.
 type Request struct {
-	Program    string
+	Program string
+	// Graph, if not nil, is the JSON form of a logical graph, in the place of Program.
+	Graph json.RawMessage
+	// KeepGraph asks for the plan's logical graph.
+	KeepGraph  bool
 	Sources    map[string]string
 	Outputs    []Destination
 	Chunk      chunk.Shape
@@ -61,7 +66,7 @@ func (s *Session) Plan(ctx context.Context, request Request) (*Planned, error) {
 		return nil, fmt.Errorf("a job may have at most %d sources and outputs", maxPlaces)
 	}
 	p := &Planned{ID: job.NewID(), Memory: s.budget.Memory, Slots: s.budget.Slots, Spec: job.Spec{
-		Program: request.Program, Inputs: map[string]job.Input{}, Budget: s.budget.Task, Seed: rand.Uint64(), Device: s.Device.Mode,
+		Program: request.Program, Graph: request.Graph, Inputs: map[string]job.Input{}, Budget: s.budget.Task, Seed: rand.Uint64(), Device: s.Device.Mode,
 		Began: time.Now(), Float32Products: request.Float32Products,
 	}}
 	err := s.size(ctx, p)
@@ -77,6 +82,7 @@ func (s *Session) Plan(ctx context.Context, request Request) (*Planned, error) {
 		return nil, err
 	}
 	compile := p.Spec.Request(nil)
+	compile.KeepGraph = request.KeepGraph
 	compile.Lookup = func(name string) (*exec.Layout, []string, error) {
 		m, err := s.books.Catalog.Lookup(ctx, name)
 		if errors.Is(err, store.ErrNoTensor) {
@@ -91,13 +97,6 @@ func (s *Session) Plan(ctx context.Context, request Request) (*Planned, error) {
 	}
 	if err = s.compile(p, compile); err != nil {
 		return nil, err
-	}
-	if p.Plan.Partial { // the rest of the program may name stored tensors too
-		for _, name := range lang.Names(request.Program) {
-			if _, bound := p.Spec.Inputs[name]; !bound && !ops.IsConstant(name) {
-				_, _, _ = compile.Lookup(name)
-			}
-		}
 	}
 	for _, stage := range p.Plan.Stages {
 		if stage.Role == exec.Outputs && p.Spec.Outputs[stage.Index].File != nil {

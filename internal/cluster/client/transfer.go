@@ -81,13 +81,12 @@ func (t *transfer) run(ctx context.Context, write func(context.Context, *execute
 		err := t.runStage(ctx, stage, func(ctx context.Context, number int64) error {
 			return slots.Use(ctx, func(slot *execute.Slot) error {
 				task := &execute.Task{Plan: t.plan, Stage: stage, Number: number, Inputs: inputs, Spills: spills, Slot: slot}
-				tile, err := task.Compute(ctx)
-				if err != nil {
-					return err
-				} else if stage != t.last {
-					return scratch.Write(stage.ID, number, tile.Data)
-				}
-				return write(ctx, task, tile)
+				return task.Compute(ctx, func(tile strided.Array) error {
+					if stage != t.last {
+						return scratch.Write(stage.ID, number, tile.Data)
+					}
+					return write(ctx, task, tile)
+				})
 			})
 		})
 		if err != nil {

@@ -3,6 +3,7 @@
 package execute
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -138,20 +139,27 @@ type Task struct {
 	ctx context.Context
 }
 
-// Compute returns the task's tile, which is in its slot.
-func (t *Task) Compute(ctx context.Context) (strided.Array, error) {
+// Compute computes the task's tile of each stage that runs together with its own, and hands it to emit. The tile is in
+// the slot, and Stage is the tile's for as long as that call lasts.
+func (t *Task) Compute(ctx context.Context, emit func(tile strided.Array) error) error {
 	t.ctx, t.Slot.Since = ctx, t.Inputs.spec.Began
 	t.Slot.Reset(t.Slot.Memory[t.Plan.Budget:t.Inputs.spec.Budget])
-	tile, err := t.Plan.Run(ctx, t.Stage, t.Number, t.Slot.Memory, t, &t.Offload)
+	err := t.Plan.RunTogether(ctx, t.Stage, t.Number, t.Slot.Memory, t, &t.Offload, func(s *exec.Stage, tile strided.Array) error {
+		if changed := t.Inputs.Unchanged(); changed != nil {
+			return changed
+		}
+		if t.Stage = s; s.Role == exec.Spills || s.Role == exec.Outputs {
+			t.Traffic.Written += int64(len(tile.Data))
+		}
+		return emit(tile)
+	})
 	if errors.Is(err, exec.ErrDevice) {
 		t.Offload, t.DeviceFault = exec.Offload{}, err
-		return t.Compute(ctx)
+		return t.Compute(ctx, emit)
+	} else if err != nil { // a source that has changed explains more than what came of it
+		return cmp.Or(t.Inputs.Unchanged(), err)
 	}
-	if changed := t.Inputs.Unchanged(); changed != nil {
-		return tile, changed
-	}
-	t.Traffic.Written = int64(len(tile.Data))
-	return tile, err
+	return nil
 }
 
 // metered calls read, and adds to the task's traffic the bytes that it got from disks and the network.

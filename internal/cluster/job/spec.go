@@ -3,6 +3,7 @@
 package job
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
@@ -24,7 +25,9 @@ const MaxTasks = 1 << 25
 
 // Spec is all that decides a job's plan.
 type Spec struct {
-	Program string           `json:"program"`
+	Program string `json:"program"`
+	// Graph, if not nil, is the JSON form of a logical graph, in the place of Program.
+	Graph   json.RawMessage  `json:"graph,omitempty"`
 	Inputs  map[string]Input `json:"inputs,omitempty"`
 	Outputs []Output         `json:"outputs,omitempty"`
 	Budget  exec.Budget      `json:"budget"`
@@ -74,7 +77,7 @@ func (o Output) String() string {
 
 // Request returns what to compile.
 func (s *Spec) Request(facts []int64) ops.Request {
-	r := ops.Request{Program: s.Program, Inputs: map[string]exec.Layout{}, Budget: s.Budget, Seed: s.Seed, Facts: facts}
+	r := ops.Request{Program: s.Program, Graph: s.Graph, Inputs: map[string]exec.Layout{}, Budget: s.Budget, Seed: s.Seed, Facts: facts}
 	r.Float32Products = s.Float32Products
 	for name, input := range s.Inputs {
 		if r.Inputs[name] = input.Layout; input.Layout.Packed { // the rest of a task's memory holds unpacked parts

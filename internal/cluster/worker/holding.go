@@ -88,9 +88,14 @@ func (h *holding) prepare(r *job.Record) (answer wire.Answer, err error) {
 	h.plan.Store(plan)
 	answer.Finished = map[int][][2]int64{}
 	for _, stage := range plan.Stages {
+		if stage.Leader() != stage { // the journal has its tasks under its leader
+			continue
+		}
 		finished := h.scratch.Finished(stage.ID)
-		if stage.Role == exec.Outputs && !h.recover(stage, finished) {
-			finished, err = nil, errors.Join(err, h.scratch.Forget(stage.ID))
+		for _, member := range stage.Together() {
+			if member.Role == exec.Outputs && !h.recover(member, finished) {
+				finished, err = nil, errors.Join(err, h.forget(stage.ID))
+			}
 		}
 		var runs [][2]int64
 		for _, task := range finished {
@@ -103,6 +108,26 @@ func (h *holding) prepare(r *job.Record) (answer wire.Answer, err error) {
 		answer.Finished[stage.ID] = runs
 	}
 	return answer, err
+}
+
+// together returns the stages that run together with one, the leader first.
+func (h *holding) together(stage int) (ids []int) {
+	plan := h.plan.Load()
+	if plan == nil || stage < 0 || stage >= len(plan.Stages) {
+		return []int{stage}
+	}
+	for _, member := range plan.Stages[stage].Together() {
+		ids = append(ids, member.ID)
+	}
+	return ids
+}
+
+// forget deletes the spills and the finished tasks of a stage, and of those that run together with it.
+func (h *holding) forget(stage int) (err error) {
+	for _, id := range h.together(stage) {
+		err = errors.Join(err, h.scratch.Forget(id))
+	}
+	return err
 }
 
 // recover opens again what finished tasks wrote of an output, perhaps in an earlier process. It reports false if that
@@ -157,15 +182,15 @@ func (h *holding) run(task wire.Task, result *wire.Result) error {
 	err := h.w.slots.Use(h.ctx, func(slot *execute.Slot) error {
 		t := &execute.Task{Plan: plan, Stage: plan.Stages[task.Stage], Number: task.Number, Inputs: h.inputs, Spills: h.readSpill, Slot: slot}
 		t.Offload = h.w.offload(slot, h.spec.Device)
-		tile, err := t.Compute(h.ctx)
-		if result.Traffic, result.Device = t.Traffic, h.w.deviceOf(t); err != nil {
-			return err
-		}
-		if t.Stage.Role == exec.Probes || t.Stage.Role == exec.Reports {
-			result.Elements, result.Written = slices.Clone(tile.Data), 0
-			return nil
-		}
-		if err := h.write(t, tile); err != nil {
+		inline := t.Stage.Role == exec.Probes || t.Stage.Role == exec.Reports
+		err := t.Compute(h.ctx, func(tile strided.Array) error {
+			if inline {
+				result.Elements = slices.Clone(tile.Data)
+				return nil
+			}
+			return h.write(t, tile)
+		})
+		if result.Traffic, result.Device = t.Traffic, h.w.deviceOf(t); err != nil || inline {
 			return err
 		}
 		return h.scratch.Finish(task.Stage, task.Number)
@@ -201,9 +226,9 @@ func (h *holding) write(t *execute.Task, tile strided.Array) (err error) {
 
 // readSpill reads from this disk the pieces that it has, and the others from their workers.
 func (h *holding) readSpill(ctx context.Context, stage int, parts []exec.Part, bounce []byte) (moved int64, err error) {
-	remote := map[string][]exec.Part{}
+	remote, leader := map[string][]exec.Part{}, h.together(stage)[0]
 	for _, part := range parts {
-		holder, err := h.holder(ctx, stage, part.Piece)
+		holder, err := h.holder(ctx, leader, part.Piece)
 		if err == nil && holder == h.w.Tensors.Self {
 			err = h.readPiece(ctx, stage, part, bounce)
 		} else if err == nil {
@@ -248,6 +273,6 @@ func (h *holding) readPiece(ctx context.Context, stage int, part exec.Part, boun
 	}
 	return &wire.Failure{
 		Message: fmt.Sprintf("reading piece %d of the spill of stage %d: %v", part.Piece, stage+1, err),
-		Lost:    &wire.TaskID{Job: h.id, Stage: stage, Number: part.Piece},
+		Lost:    &wire.TaskID{Job: h.id, Stage: h.together(stage)[0], Number: part.Piece},
 	}
 }

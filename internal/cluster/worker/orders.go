@@ -52,7 +52,7 @@ func (w *Worker) obey(o wire.Order) (answer wire.Answer, err error) {
 			}
 		}
 	case o.Verb == wire.Forget && h != nil:
-		err = h.scratch.Forget(o.Stage)
+		err = h.forget(o.Stage)
 	case o.Verb == wire.Seal && h != nil:
 		err = h.seal()
 	default:

@@ -18,11 +18,7 @@ func (f *fused) Read(t *exec.Task, n *exec.Node, r chunk.Region, dst strided.Arr
 			panic(cause)
 		}
 	}()
-	bytes := f.sharing.Bytes
-	for _, x := range n.Inputs {
-		bytes += x.Size()
-	}
-	for r, dst := range t.Pieces(n, r, dst, bytes) {
+	for r, dst := range t.Pieces(n, r, dst, f.bufferBytes(n)) {
 		if err := f.readPiece(t, n, r, dst); err != nil {
 			return err
 		}

@@ -3,7 +3,6 @@
 package elementwise
 
 import (
-	"fmt"
 	"slices"
 
 	"outcore/chunk"
@@ -41,24 +40,6 @@ type fused struct {
 	sharing exec.Sharing
 }
 
-// Broadcast returns the shape that some shapes broadcast to, if they do.
-func Broadcast(shapes ...chunk.Shape) (chunk.Shape, bool) {
-	var result chunk.Shape
-	for _, shape := range shapes {
-		if len(shape) > len(result) {
-			result = slices.Concat(strided.Ones(len(shape)-len(result)), result)
-		}
-		for i, n := range shape {
-			if have := &result[len(result)-len(shape)+i]; *have == 1 {
-				*have = n
-			} else if n != 1 && n != *have {
-				return nil, false
-			}
-		}
-	}
-	return result, true
-}
-
 // Map applies a kernel to tensors whose shapes broadcast. Its name tells it from other kernels of the same types.
 func Map(b *exec.Builder, name string, k Kernel, args ...*exec.Node) *exec.Node {
 	type key struct {
@@ -68,18 +49,36 @@ func Map(b *exec.Builder, name string, k Kernel, args ...*exec.Node) *exec.Node 
 	}
 	id := key{name: name, result: k.Result}
 	copy(id.args[:], args)
-	return b.Once(id, func() *exec.Node {
-		var shapes []chunk.Shape
-		for _, x := range args {
-			shapes = append(shapes, x.Shape)
+	return b.Once(id, func() *exec.Node { return Apply(b, name, k, args...) })
+}
+
+// Apply is Map for a caller that never asks for the same node twice. The builder does not keep the result.
+func Apply(b *exec.Builder, name string, k Kernel, args ...*exec.Node) *exec.Node {
+	shape := chunk.Shape{}
+	for _, x := range args {
+		shape = slices.Concat(strided.Ones(max(x.Rank()-len(shape), 0)), shape)
+		for axis, n := range x.Shape {
+			if n != 1 {
+				shape[len(shape)-x.Rank()+axis] = n
+			}
 		}
-		shape, _ := Broadcast(shapes...)
-		f, inputs := compile(apply(k, args, shape))
-		if len(f.steps) > maxSteps || len(inputs) > maxInputs {
-			f, inputs = compile(apply(k, args, nil))
-		}
-		return f.node(b, name, shape, inputs)
-	})
+	}
+	f, inputs := compile(apply(k, args, shape))
+	if len(f.steps) > maxSteps || len(inputs) > maxInputs || b.Unfused {
+		f, inputs = compile(apply(k, args, nil))
+	}
+	return f.node(b, name, shape, inputs)
+}
+
+// Arity returns the number of the kernel's arguments.
+func (k Kernel) Arity() int { return k.arity }
+
+// Steps returns the number of functions that a node computes in one pass, which is 0 unless it is elementwise.
+func Steps(x *exec.Node) int {
+	if f, ok := x.Op.(*fused); ok {
+		return len(f.steps)
+	}
+	return 0
 }
 
 // Cast returns x as another type.
@@ -87,13 +86,13 @@ func Cast(b *exec.Builder, x *exec.Node, to chunk.DType) *exec.Node {
 	if x.DType == to {
 		return x
 	}
-	cast := convert.Cast(to, x.DType)
-	return Map(b, "astype", Kernel{Result: to, arity: 1, run: func(dst []byte, args [][]byte) { cast(dst, args[0]) }}, x)
+	return Map(b, "astype", Conversion(to, x.DType), x)
 }
 
-// Reinterpret returns the bits of x as another type of the same size.
-func Reinterpret(b *exec.Builder, x *exec.Node, to chunk.DType) *exec.Node {
-	return Map(b, "view", Kernel{Result: to, arity: 1, run: func(dst []byte, args [][]byte) { copy(dst, args[0]) }}, x)
+// Conversion returns the kernel that changes the type of elements.
+func Conversion(to, from chunk.DType) Kernel {
+	cast := convert.Cast(to, from)
+	return Kernel{Result: to, arity: 1, run: func(dst []byte, args [][]byte) { cast(dst, args[0]) }}
 }
 
 // apply returns the term of a kernel, which takes in those of the arguments that are chains of the given shape.
@@ -192,13 +191,15 @@ func (f *fused) Needs(n *exec.Node, r chunk.Region, need exec.Need) {
 
 func (f *fused) Guess(n *exec.Node, r chunk.Region, need exec.Need) { f.sharing.Guess(n, r, need) }
 
-// Bound returns int64 indices into some length with the negative ones counted from the end. One that is out of bounds
-// fails the task that meets it.
-func Bound(b *exec.Builder, indices *exec.Node, length int64) *exec.Node {
-	return Map(b, fmt.Sprint("index below ", length), Each(func(i int64) int64 {
-		if i < -length || i >= length {
-			panic(domainError{fmt.Errorf("index %d is out of bounds for a length of %d", i, length)})
-		}
-		return choose(i < 0, i+length, i)
-	}), indices)
+func (f *fused) Estimate(b exec.Budget, n *exec.Node, r chunk.Region, read func(*exec.Node, chunk.Region, float64)) {
+	f.sharing.Estimate(b, n, r, f.bufferBytes(n), read)
+}
+
+// bufferBytes returns the room that each element of a piece takes.
+func (f *fused) bufferBytes(n *exec.Node) int64 {
+	bytes := f.sharing.Bytes
+	for _, x := range n.Inputs {
+		bytes += x.Size()
+	}
+	return bytes
 }

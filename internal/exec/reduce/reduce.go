@@ -23,30 +23,69 @@ const (
 // Reduce reduces some axes to a length of 1. The positions of ArgMin and ArgMax are along one axis. Complex numbers
 // have only sums and products.
 func Reduce(b *exec.Builder, kind Kind, x *exec.Node, axes []int) *exec.Node {
-	d := x.DType
-	if d.Kind() == chunk.Complex {
-		x = elementwise.Cast(b, x, chunk.Complex128)
-	} else if d == chunk.Float16 || d == chunk.BFloat16 {
-		x = elementwise.Cast(b, x, chunk.Float32)
+	r := New(b, kind, x, axes)
+	if x.Shape.Size() == 0 {
+		return r.finish(b, b.Constant(r.fold.result, r.shape(), r.fold.identity))
 	}
-	f, shape := foldOf(kind, x.DType), slices.Clone(x.Shape)
-	for _, axis := range axes {
+	return r.finish(b, partials(b, string(kind), r.fold, r.x, axes, nil))
+}
+
+// Reduction is a reduction whose segments are not chosen yet.
+type Reduction struct {
+	kind  Kind
+	fold  *fold
+	x     *exec.Node // in a type that has folds
+	dtype chunk.DType
+	axes  []int
+}
+
+// New takes what Reduce does.
+func New(b *exec.Builder, kind Kind, x *exec.Node, axes []int) Reduction {
+	folded := Foldable(b, x)
+	return Reduction{kind, foldOf(kind, folded.DType), folded, x.DType, axes}
+}
+
+func (r Reduction) shape() chunk.Shape {
+	shape := slices.Clone(r.x.Shape)
+	for _, axis := range r.axes {
 		shape[axis] = 1
 	}
-	if x.Shape.Size() == 0 {
-		x = b.Constant(f.result, shape, f.identity)
-	} else {
-		for x = partials(b, string(kind), f, x, axes, nil); !slices.Equal(x.Shape, shape); {
-			x = partials(b, string(kind), cmp.Or(f.merge, f), b.Spill(x), axes, nil)
-		}
+	return shape
+}
+
+// Scanner returns what the reduction would need of a scan.
+func (r Reduction) Scanner() exec.Scanner {
+	least := leastSegment(r.x, r.axes)
+	return exec.Scanner{Source: r.x, Least: least, Bytes: strided.CeilDiv(2*r.fold.result.Size(), least.Size())}
+}
+
+// In returns the reduction's result, for which a stage of a scan folds each cell.
+func (r Reduction) In(b *exec.Builder, scan *exec.Scan) *exec.Node {
+	tile := slices.Clone(scan.Cell())
+	for _, axis := range r.axes {
+		tile[axis] = 1
 	}
-	switch kind {
-	case ArgMin, ArgMax:
-		return elementwise.Map(b, string(kind), elementwise.Each(func(f found[int64]) int64 { return f.position }), x)
-	case Sum, RealSum, NaNSum, Count, Product:
-		return x
+	return r.finish(b, scan.Spill(b, partials(b, string(r.kind), r.fold, r.x, r.axes, scan.Cell()), tile))
+}
+
+// finish folds partial results until one is left for each lane, and gives that its type.
+func (r Reduction) finish(b *exec.Builder, x *exec.Node) *exec.Node {
+	for !slices.Equal(x.Shape, r.shape()) {
+		x = partials(b, string(r.kind), cmp.Or(r.fold.merge, r.fold), b.Spill(x), r.axes, nil)
 	}
-	return elementwise.Cast(b, x, d)
+	if r.kind == ArgMin || r.kind == ArgMax {
+		return elementwise.Map(b, string(r.kind), elementwise.Each(func(f found[int64]) int64 { return f.position }), x)
+	}
+	return Finish(b, r.kind, x, r.dtype)
+}
+
+// leastSegment returns the smallest box that is worth a partial result for each of its lanes.
+func leastSegment(x *exec.Node, axes []int) chunk.Shape {
+	only := strided.Ones(x.Rank())
+	for _, axis := range axes {
+		only[axis] = x.Shape[axis]
+	}
+	return strided.Run(only, nil, leastFactor)
 }
 
 // partial is the fold of each segment of some axes.
@@ -59,11 +98,7 @@ type partial struct {
 // partials folds segments of x, which are chosen to suit a task if segment is nil.
 func partials(b *exec.Builder, name string, f *fold, x *exec.Node, axes []int, segment chunk.Shape) *exec.Node {
 	if x = b.Bufferable(x); segment == nil {
-		only := strided.Ones(x.Rank())
-		for _, axis := range axes {
-			only[axis] = x.Shape[axis]
-		}
-		least := strided.Cover(x.Grain, strided.Run(only, nil, leastFactor))
+		least := strided.Cover(x.Grain, leastSegment(x, axes))
 		segment = strided.Fit(x.Shape, least, max(b.Portion(x, min(segmentBytes, 4*int64(b.Budget))), least.Size()))
 	}
 	p, shape, grain := partial{f, make(chunk.Shape, x.Rank())}, slices.Clone(x.Shape), slices.Clone(x.Grain)
@@ -85,6 +120,18 @@ func (p partial) source(x *exec.Node, r chunk.Region) chunk.Region {
 
 func (p partial) Needs(n *exec.Node, r chunk.Region, need exec.Need) {
 	need(n.Inputs[0], p.source(n.Inputs[0], r))
+}
+
+// Access implements exec.Reorderer: a few lanes are folded to their ends before the next.
+func (p partial) Access(n *exec.Node) exec.Access {
+	folding := false
+	for axis, length := range p.segment {
+		if folding && length == 0 && n.Shape[axis] > 1 {
+			return exec.InBoxes
+		}
+		folding = folding || length > 1
+	}
+	return exec.InOrder
 }
 
 // choose returns the lengths of kept for the axes that are kept, and those of folded for the others.

@@ -1,15 +1,16 @@
 package sorting
 
 import (
-	"sort"
+	"math"
 
 	"outcore/chunk"
 	"outcore/internal/exec"
+	"outcore/internal/exec/exchange"
 	"outcore/internal/exec/kernel"
 	"outcore/internal/exec/strided"
 )
 
-// buckets is the sorted lane of an external sort. Its inputs are the runs, the offsets, the ranks and the splitters.
+// buckets is the sorted lane of an external sort. Its inputs are the exchange's nodes and the splitters.
 type buckets struct {
 	split
 	sorting sorting
@@ -23,8 +24,7 @@ func (buckets) Needs(n *exec.Node, r chunk.Region, need exec.Need) {
 
 // Guess names an equal share of every run.
 func (s buckets) Guess(n *exec.Node, r chunk.Region, need exec.Need) {
-	share := strided.CeilDiv(r[len(r)-1].Count, s.runs)
-	need(n.Inputs[0], extend(leading(r), chunk.Range(0, s.runs), chunk.Range(0, share)))
+	s.Of(n.Inputs).Guess(leading(r), r[len(r)-1].Count, need)
 }
 
 func (s buckets) Read(t *exec.Task, n *exec.Node, r chunk.Region, dst strided.Array) error {
@@ -51,7 +51,7 @@ type bucket struct {
 }
 
 func (b *bucket) readLane() error {
-	table, err := readWords(b.t, b.n.Inputs[2], extend(b.lane, chunk.Range(0, b.split.buckets+1)))
+	ranks, err := b.Of(b.n.Inputs).ReadRanks(b.t, b.lane)
 	if err != nil {
 		return err
 	}
@@ -59,9 +59,8 @@ func (b *bucket) readLane() error {
 	if err != nil {
 		return err
 	}
-	ranks := strided.As[int64](table.Data)
 	for i := int64(0); i < b.wanted.Count && err == nil; i = b.wanted.Below(ranks[b.number+1]) {
-		b.number = int64(sort.Search(len(ranks), func(j int) bool { return ranks[j] > b.wanted.At(i) }) - 1)
+		b.number = exchange.BucketAt(ranks, b.wanted.At(i))
 		rank, count := ranks[b.number], ranks[b.number+1]-ranks[b.number]
 		if word, alone := b.onlyWord(splitters); alone {
 			b.fill(word, rank, count)
@@ -116,33 +115,7 @@ func (b *bucket) emit(words kernel.Words, rank int64) error {
 
 // stream reads the bucket's fragments into buf, and calls full each time that is full, and at the end.
 func (b *bucket) stream(buf kernel.Words, full func(kernel.Words) error) error {
-	batch, held := b.t.Batch(b.n.Inputs[0]), int64(0)
-	flush := func() error {
-		err := batch.Flush()
-		if err == nil && held > 0 {
-			err = full(buf.Slice(0, held))
-		}
-		held = 0
-		return err
-	}
-	for first := int64(0); first < b.runs; first += runBatch {
-		runs := min(runBatch, b.runs-first)
-		offsets, err := readWords(b.t, b.n.Inputs[1], extend(b.lane, chunk.Range(b.number, 2), chunk.Range(first, runs)))
-		for i := int64(0); i < runs && err == nil; i++ {
-			for at, end := offsets.At(i).Hi, offsets.At(runs+i).Hi; at < end && err == nil; {
-				count := min(end-at, buf.Len()-held)
-				r := extend(b.lane, chunk.Range(first+i, 1), chunk.Range(at, count))
-				err = batch.Add(r, strided.Dense(buf.Data[held*buf.Width:], buf.Width, r.Shape()))
-				if at, held = at+count, held+count; held == buf.Len() && err == nil {
-					err = flush()
-				}
-			}
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return flush()
+	return b.Of(b.n.Inputs).Stream(b.t, b.lane, b.number, 0, math.MaxInt64, buf, full)
 }
 
 // interval is the words strictly between two bounds, either of which may be absent.

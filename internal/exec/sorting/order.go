@@ -92,13 +92,13 @@ func Sort(b *exec.Builder, x *exec.Node, axis int, descending bool) *exec.Node {
 }
 
 // CheckRanked reports whether Argsort and TopK can number the elements of an axis.
-func CheckRanked(x *exec.Node, axis int) error {
+func CheckRanked(d chunk.DType, length int64) error {
 	limit := int64(1) << 62
-	if x.DType == chunk.Float64 {
+	if d == chunk.Float64 {
 		limit = kernel.MaxPairs
 	}
-	if x.Shape[axis] > limit {
-		return fmt.Errorf("an axis of %d elements is above the limit of %d for %v", x.Shape[axis], limit, x.DType)
+	if length > limit {
+		return fmt.Errorf("an axis of %d elements is above the limit of %d for %v", length, limit, d)
 	}
 	return nil
 }

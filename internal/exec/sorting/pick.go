@@ -5,6 +5,7 @@ import (
 
 	"outcore/chunk"
 	"outcore/internal/exec"
+	"outcore/internal/exec/exchange"
 	"outcore/internal/exec/strided"
 )
 
@@ -45,7 +46,7 @@ func (p pick) Read(t *exec.Task, n *exec.Node, r chunk.Region, dst strided.Array
 
 func (p pick) readBatch(t *exec.Task, n *exec.Node, lead chunk.Region, picks chunk.Span, room int64, picked []byte) error {
 	sorted, size := n.Inputs[0], n.Size()
-	counts, err := readWords(t, n.Inputs[1], extend(lead, chunk.Range(0, 1)))
+	counts, err := exchange.ReadWords(t, n.Inputs[1], extend(lead, chunk.Range(0, 1)))
 	if err != nil {
 		return err
 	}

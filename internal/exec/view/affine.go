@@ -205,6 +205,19 @@ func (a affine) hull(r chunk.Region) chunk.Region {
 
 func (a affine) Needs(n *exec.Node, r chunk.Region, need exec.Need) { need(n.Inputs[0], a.hull(r)) }
 
+// Access implements exec.Reorderer.
+func (a affine) Access(*exec.Node) exec.Access {
+	from := -1
+	for _, d := range a.dims {
+		if d.Len > 1 && (d.Step == 0 || d.From < from) {
+			return exec.InBoxes
+		} else if d.Len > 1 {
+			from = d.From
+		}
+	}
+	return exec.InOrder
+}
+
 // Density leaves out the gaps that a read skips, such as those between the rows of a box in an axis that was split.
 func (a affine) Density(r chunk.Region) float64 {
 	g := a.reading(r, strided.Dense(nil, 0, r.Shape()))

@@ -1,7 +1,6 @@
 package view
 
 import (
-	"errors"
 	"math"
 	"sort"
 
@@ -30,7 +29,7 @@ const (
 )
 
 // ListedCounts prepares counts that the program spells out.
-func ListedCounts(b *exec.Builder, counts []int64) (Counts, error) {
+func ListedCounts(b *exec.Builder, counts []int64) Counts {
 	starts := []int64{0}
 	for at := 0; at < len(counts); at += countBatch {
 		starts = append(starts, addCounts(starts[len(starts)-1], counts[at:min(at+countBatch, len(counts))]))
@@ -38,11 +37,12 @@ func ListedCounts(b *exec.Builder, counts []int64) (Counts, error) {
 	literal := func(v []int64) *exec.Node {
 		return b.Literal(chunk.Int64, chunk.Shape{int64(len(v))}, strided.BytesOf(v))
 	}
-	return Counts{starts[len(starts)-1], literal(counts), literal(starts), countBatch}.checked()
+	return Counts{starts[len(starts)-1], literal(counts), literal(starts), countBatch}
 }
 
-// ComputedCounts prepares a tensor of counts, with one axis, of integers or booleans. Their total is a fact.
-func ComputedCounts(b *exec.Builder, counts *exec.Node) (Counts, error) {
+// ComputedCounts prepares a tensor of counts, with one axis, of integers or booleans. The caller sets
+// their Total, once the job has computed their Sum.
+func ComputedCounts(b *exec.Builder, counts *exec.Node) Counts {
 	if counts.Shape[0] == 0 {
 		return ListedCounts(b, nil)
 	}
@@ -59,22 +59,16 @@ func ComputedCounts(b *exec.Builder, counts *exec.Node) (Counts, error) {
 			Name: "offsets", DType: chunk.Int64, Shape: shape, Inputs: []*exec.Node{sums}, Op: groupStarts{},
 		}, shape)
 	})
-	var err error
-	if c.Total, err = b.Fact(Slice(b, c.starts, 0, groups, 1, 1)); err != nil {
-		return c, err
-	}
-	return c.checked()
+	return c
 }
 
-func (c Counts) checked() (Counts, error) {
-	switch c.Total {
-	case negative:
-		return c, errors.New("repeats may not be negative")
-	case overflow:
-		return c, errors.New("the sum of repeats overflows int64")
-	}
-	return c, nil
+// Sum returns the total of the counts, as one int64. It is -1 if a count is negative, and -2 if it overflows.
+func (c Counts) Sum(b *exec.Builder) *exec.Node {
+	return Slice(b, c.starts, 0, c.starts.Shape[0]-1, 1, 1)
 }
+
+// SumCounts returns what Counts.Sum would compute.
+func SumCounts(counts []int64) int64 { return addCounts(0, counts) }
 
 func addCounts(sum int64, counts []int64) int64 {
 	for _, n := range counts {

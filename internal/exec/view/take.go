@@ -10,19 +10,46 @@ import (
 	"outcore/internal/exec/strided"
 )
 
-// take is the elements of its first input at the indices, along an axis, that its second input holds.
-type take struct{ axis int }
+// Indices says what is known of the order of some indices.
+type Indices struct {
+	// Monotone says that they never fall, or never rise.
+	Monotone bool
+	// Spread, if not zero, is about how far apart neighbours lie at most.
+	Spread int64
+}
 
-// Take returns the elements at some indices along an axis. The indices are int64 along one axis, in any order; one
-// that is out of bounds fails the task that meets it.
-func Take(b *exec.Builder, x *exec.Node, axis int, indices *exec.Node) *exec.Node {
+// take is the elements of its first input at the indices, along an axis, that its second input holds.
+type take struct {
+	axis int
+	Indices
+}
+
+// Take returns the elements at some indices along an axis, each read from where it lies. The indices are int64 along
+// one axis, in any order; one that is out of bounds fails the task that meets it.
+func Take(b *exec.Builder, x *exec.Node, axis int, indices *exec.Node, known Indices) *exec.Node {
 	x, indices = b.Cheap(x), b.Bufferable(indices)
-	// The more indices are sorted together, the fewer times the same part of x is read.
-	together := max(min(b.Light()/64, 1<<20)/x.Grain.With(axis, 1).Size(), indices.Grain[0])
+	together := max(TakenTogether(b.Budget, x, axis), indices.Grain[0])
 	return b.Add(exec.Node{
 		Name: "take", DType: x.DType, Shape: x.Shape.With(axis, indices.Shape[0]), Grain: x.Grain.With(axis, together),
-		Inputs: []*exec.Node{x, indices}, Buffered: true, Op: take{axis},
+		Inputs: []*exec.Node{x, indices}, Buffered: true, Op: take{axis, known},
 	})
+}
+
+// TakenTogether returns how many indices Take sorts at a time. The more they are, the fewer times a part of x is read.
+func TakenTogether(b exec.Budget, x *exec.Node, axis int) int64 {
+	return max(min(b.Light()/64, 1<<20)/x.Grain.With(axis, 1).Size(), 1)
+}
+
+// Reach returns how much of an axis of some length a batch of indices, out of all, is spread over.
+func (known Indices) Reach(length, batch, all int64) int64 {
+	share := max(int64(float64(length)*float64(batch)/float64(all)), 1)
+	switch {
+	case known.Monotone:
+		return min(share, length)
+	case known.Spread > 0:
+		return min(share+min(known.Spread, length), length)
+	}
+	return length
 }
 
 func (k take) Needs(n *exec.Node, r chunk.Region, need exec.Need) {
@@ -30,19 +57,49 @@ func (k take) Needs(n *exec.Node, r chunk.Region, need exec.Need) {
 	need(n.Inputs[1], chunk.Region{r[k.axis]})
 }
 
-// Guess supposes that the indices are near their own places.
+// spread returns indices that lie evenly over the reach of a span.
+func (k take) spread(n *exec.Node, s chunk.Span) chunk.Span {
+	length, all := n.Inputs[0].Shape[k.axis], n.Shape[k.axis]
+	reach := k.Reach(length, s.Count, all)
+	start, count := int64(float64(length)*float64(s.Start)/float64(all)), min(s.Count, reach)
+	return chunk.Span{Start: min(start, length-reach), Step: reach / count, Count: count}
+}
+
+// Guess supposes that the indices are spread evenly.
 func (k take) Guess(n *exec.Node, r chunk.Region, need exec.Need) {
-	length := n.Inputs[0].Shape[k.axis]
-	count := min(r[k.axis].Count, length)
-	need(n.Inputs[0], r.With(k.axis, chunk.Range(min(r[k.axis].Start, length-count), count)))
+	need(n.Inputs[0], r.With(k.axis, k.spread(n, r[k.axis])))
 	need(n.Inputs[1], chunk.Region{r[k.axis]})
 }
+
+// Estimate counts each piece's reads, with the short gaps between them.
+func (k take) Estimate(b exec.Budget, n *exec.Node, r chunk.Region, read func(*exec.Node, chunk.Region, float64)) {
+	shape := r.Shape()
+	piece := r.Sub(chunk.Whole(b.Piece(n, shape, pieceBytes(n))))
+	times, s := float64(shape.Size())/float64(piece.Shape().Size()), k.spread(n, piece[k.axis])
+	if (s.Step-1)*piece[k.axis+1:].Shape().Size() <= gap {
+		read(n.Inputs[0], piece.With(k.axis, chunk.Range(s.Start, s.Count*s.Step)), times)
+	} else {
+		read(n.Inputs[0], piece.With(k.axis, s.Sub(0, 1)), times*float64(s.Count))
+	}
+	read(n.Inputs[1], chunk.Region{piece[k.axis]}, times)
+}
+
+// Access implements exec.Reorderer.
+func (k take) Access(*exec.Node) exec.Access {
+	if k.Monotone {
+		return exec.InBoxes
+	}
+	return exec.Scattered
+}
+
+// pieceBytes is the room for each element of a piece. Half is left for gather.
+func pieceBytes(n *exec.Node) int64 { return 2 * (takeBytes + 2*n.Size()) }
 
 // takeBytes is the room for each index: itself, and two pairs to sort it with its place.
 const takeBytes = 8 + 2*16
 
 func (k take) Read(t *exec.Task, n *exec.Node, r chunk.Region, dst strided.Array) error {
-	for r, dst := range t.Pieces(n, r, dst, 2*(takeBytes+2*n.Size())) { // half is left for gather
+	for r, dst := range t.Pieces(n, r, dst, pieceBytes(n)) {
 		buffer, err := t.Buffer(n.Inputs[1], chunk.Region{r[k.axis]})
 		if err != nil {
 			return err

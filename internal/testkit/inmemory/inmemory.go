@@ -29,7 +29,7 @@ type Job struct {
 
 // New returns a job whose tasks have a budget.
 func New(budget exec.Budget) *Job {
-	return &Job{Builder: exec.NewBuilder(budget, nil), inputs: map[string]naive.Tensor{}, spills: map[[2]int64][]byte{}}
+	return &Job{Builder: exec.NewBuilder(budget), inputs: map[string]naive.Tensor{}, spills: map[[2]int64][]byte{}}
 }
 
 // Input returns a node that reads a tensor as if from a file.
@@ -42,8 +42,10 @@ func (j *Job) Input(x naive.Tensor) *exec.Node {
 // Evaluate returns all of a node's elements.
 func (j *Job) Evaluate(t testing.TB, x *exec.Node) naive.Tensor {
 	t.Helper()
-	plan, err := j.Builder.Plan([]exec.Target{{Node: x}})
+	output, err := j.Builder.Output(exec.Target{Node: x})
 	require.NoError(t, err)
+	j.Builder.Append([]*exec.Stage{output})
+	plan := j.Builder.Plan(false)
 	result := naive.Tensor{DType: x.DType, Shape: x.Shape, Data: make([]byte, x.Bytes())}
 	memory := bytes.Repeat([]byte{0xa5}, int(j.Builder.Budget))
 	for _, s := range plan.Stages {
