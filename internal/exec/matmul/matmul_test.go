@@ -125,7 +125,7 @@ func TestZeroTimesAnInfinityIsNaN(t *testing.T) {
 }
 
 func TestSumsAreFloat64UnlessFloat32IsAllowed(t *testing.T) {
-	const program = "(ones((2, 3), 'f4') @ array([[2**24] * 2, [1] * 2, [-2**24] * 2], 'f4'))[0, :1]"
+	const program = "(ones((2, 3), 'f4') @ array([[2**24] * 2, [1] * 2, [-2**24] * 2], 'f4')).max()"
 	require.Equal(t, []complex128{1}, (&job{budget: 1 << 20}).run(t, program).values())
 	require.Equal(t, []complex128{0}, (&job{budget: 1 << 20, float32Products: true}).run(t, program).values())
 }
