@@ -52,7 +52,7 @@ func ComputedCounts(b *exec.Builder, counts *exec.Node) Counts {
 	type key struct{ counts *exec.Node }
 	c.starts = b.Once(key{counts}, func() *exec.Node {
 		sums := b.Spill(b.Add(exec.Node{
-			Name: "count", DType: chunk.Int64, Shape: chunk.Shape{groups}, Inputs: []*exec.Node{c.counts}, Op: groupSums{c.group},
+			Name: "count", DType: chunk.Int64, Shape: chunk.Shape{groups}, Inputs: []*exec.Node{c.counts}, Buffered: true, Op: groupSums{c.group},
 		}))
 		shape := chunk.Shape{groups + 1}
 		return b.SpillTiles(exec.Node{
@@ -104,7 +104,11 @@ func (g groupSums) Needs(n *exec.Node, r chunk.Region, need exec.Need) {
 }
 
 func (g groupSums) Read(t *exec.Task, n *exec.Node, r chunk.Region, dst strided.Array) error {
-	sums, reader := strided.As[int64](dst.Data), new(countReader)
+	sums := strided.As[int64](dst.Data)
+	if n.Inputs[0].DType == chunk.Bool {
+		return g.countMask(t, n, r[0], sums)
+	}
+	reader := new(countReader)
 	for i := range sums {
 		from := r[0].At(int64(i)) * g.group
 		sums[i] = 0
@@ -147,9 +151,13 @@ type expand struct {
 // Expand repeats each element along an axis by its own count.
 func Expand(b *exec.Builder, name string, x *exec.Node, axis int, c Counts) *exec.Node {
 	x = b.Cheap(x)
+	var op exec.Op = expand{axis, c.group}
+	if c.counts.DType == chunk.Bool {
+		op = compaction{expand{axis, c.group}}
+	}
 	return b.Add(exec.Node{
 		Name: name, DType: x.DType, Shape: x.Shape.With(axis, c.Total), Grain: x.Grain,
-		Inputs: []*exec.Node{x, c.counts, c.starts}, Buffered: true, Op: expand{axis, c.group},
+		Inputs: []*exec.Node{x, c.counts, c.starts}, Buffered: true, Op: op,
 	})
 }
 
@@ -171,12 +179,17 @@ func (e expand) need(n *exec.Node, r chunk.Region, s chunk.Span, need exec.Need)
 	need(n.Inputs[2], chunk.Whole(n.Inputs[2].Shape))
 }
 
-func (e expand) Read(t *exec.Task, n *exec.Node, r chunk.Region, dst strided.Array) error {
-	starts, err := exec.Remember(t, n.Inputs[2], func() ([]int64, error) {
+// readStarts returns the running total at the start of each group of an expand node's counts.
+func readStarts(t *exec.Task, n *exec.Node) ([]int64, error) {
+	return exec.Remember(t, n.Inputs[2], func() ([]int64, error) {
 		starts := make([]int64, n.Inputs[2].Shape[0])
 		_, err := t.ReadDense(n.Inputs[2], chunk.Whole(n.Inputs[2].Shape), strided.BytesOf(starts))
 		return starts, err
 	})
+}
+
+func (e expand) Read(t *exec.Task, n *exec.Node, r chunk.Region, dst strided.Array) error {
+	starts, err := readStarts(t, n)
 	if err != nil {
 		return err
 	}
