@@ -57,7 +57,7 @@ func (p partial) piece(t *exec.Task, n *exec.Node, r chunk.Region) chunk.Shape {
 // longest first, and their partial results take less room than an accumulator for each element.
 func (p partial) accumulate(arena *exec.Arena, acc, elements []byte, r chunk.Region) {
 	lengths, position := p.alternating(r)
-	fold, size := p.fold.Fold, p.fold.Result.Size()
+	fold, size := p.fold, p.fold.Result.Size()
 	var room []byte
 	for {
 		longest, folded := 1, 0

@@ -46,22 +46,3 @@ func Finish(b *exec.Builder, kind Kind, folded *exec.Node, d chunk.DType) *exec.
 	}
 	return folded
 }
-
-// fold is a kernel, with the one that merges its results.
-type fold struct {
-	*folds.Fold
-	result   chunk.DType
-	identity []byte
-	merge    *fold
-}
-
-func foldOf(kind Kind, d chunk.DType) *fold {
-	f := folds.For(kind, d)
-	return &fold{f, f.Result, f.Identity, &fold{f.Merge, f.Result, f.Identity, nil}}
-}
-
-// found is a folds.Found.
-type found[A any] struct {
-	position int64
-	_        A
-}

@@ -4,12 +4,12 @@
 package reduce
 
 import (
-	"cmp"
 	"slices"
 
 	"outcore/chunk"
 	"outcore/internal/exec"
 	"outcore/internal/exec/elementwise"
+	"outcore/internal/exec/kernel/folds"
 	"outcore/internal/exec/strided"
 )
 
@@ -25,7 +25,7 @@ const (
 func Reduce(b *exec.Builder, kind Kind, x *exec.Node, axes []int) *exec.Node {
 	r := New(b, kind, x, axes)
 	if x.Shape.Size() == 0 {
-		return r.finish(b, b.Constant(r.fold.result, r.shape(), r.fold.identity))
+		return r.finish(b, b.Constant(r.fold.Result, r.shape(), r.fold.Identity))
 	}
 	return r.finish(b, partials(b, string(kind), r.fold, r.x, axes, nil))
 }
@@ -33,7 +33,7 @@ func Reduce(b *exec.Builder, kind Kind, x *exec.Node, axes []int) *exec.Node {
 // Reduction is a reduction whose segments are not chosen yet.
 type Reduction struct {
 	kind  Kind
-	fold  *fold
+	fold  *folds.Fold
 	x     *exec.Node // in a type that has folds
 	dtype chunk.DType
 	axes  []int
@@ -42,7 +42,7 @@ type Reduction struct {
 // New takes what Reduce does.
 func New(b *exec.Builder, kind Kind, x *exec.Node, axes []int) Reduction {
 	folded := Foldable(b, x)
-	return Reduction{kind, foldOf(kind, folded.DType), folded, x.DType, axes}
+	return Reduction{kind, folds.For(kind, folded.DType), folded, x.DType, axes}
 }
 
 func (r Reduction) shape() chunk.Shape {
@@ -56,7 +56,7 @@ func (r Reduction) shape() chunk.Shape {
 // Scanner returns what the reduction would need of a scan.
 func (r Reduction) Scanner() exec.Scanner {
 	least := leastSegment(r.x, r.axes)
-	return exec.Scanner{Source: r.x, Least: least, Bytes: strided.CeilDiv(2*r.fold.result.Size(), least.Size())}
+	return exec.Scanner{Source: r.x, Least: least, Bytes: strided.CeilDiv(2*r.fold.Result.Size(), least.Size())}
 }
 
 // In returns the reduction's result, for which a stage of a scan folds each cell.
@@ -71,10 +71,10 @@ func (r Reduction) In(b *exec.Builder, scan *exec.Scan) *exec.Node {
 // finish folds partial results until one is left for each lane, and gives that its type.
 func (r Reduction) finish(b *exec.Builder, x *exec.Node) *exec.Node {
 	for !slices.Equal(x.Shape, r.shape()) {
-		x = partials(b, string(r.kind), cmp.Or(r.fold.merge, r.fold), b.Spill(x), r.axes, nil)
+		x = partials(b, string(r.kind), r.fold.Merge, b.Spill(x), r.axes, nil)
 	}
 	if r.kind == ArgMin || r.kind == ArgMax {
-		return elementwise.Map(b, string(r.kind), elementwise.Each(func(f found[int64]) int64 { return f.position }), x)
+		return elementwise.Map(b, string(r.kind), elementwise.Each(func(f folds.Found) int64 { return f.Position }), x)
 	}
 	return Finish(b, r.kind, x, r.dtype)
 }
@@ -90,13 +90,13 @@ func leastSegment(x *exec.Node, axes []int) chunk.Shape {
 
 // partial is the fold of each segment of some axes.
 type partial struct {
-	*fold
+	fold *folds.Fold
 	// segment is 0 for an axis that is kept.
 	segment chunk.Shape
 }
 
 // partials folds segments of x, which are chosen to suit a task if segment is nil.
-func partials(b *exec.Builder, name string, f *fold, x *exec.Node, axes []int, segment chunk.Shape) *exec.Node {
+func partials(b *exec.Builder, name string, f *folds.Fold, x *exec.Node, axes []int, segment chunk.Shape) *exec.Node {
 	if x = b.Bufferable(x); segment == nil {
 		least := strided.Cover(x.Grain, leastSegment(x, axes))
 		segment = strided.Fit(x.Shape, least, max(b.Portion(x, min(segmentBytes, 4*int64(b.Budget))), least.Size()))
@@ -105,7 +105,7 @@ func partials(b *exec.Builder, name string, f *fold, x *exec.Node, axes []int, s
 	for _, axis := range axes {
 		p.segment[axis], shape[axis], grain[axis] = segment[axis], strided.CeilDiv(x.Shape[axis], segment[axis]), 1
 	}
-	return b.Add(exec.Node{Name: name, DType: f.result, Shape: shape, Grain: grain, Inputs: []*exec.Node{x}, Heavy: true, Buffered: true, Op: p})
+	return b.Add(exec.Node{Name: name, DType: f.Result, Shape: shape, Grain: grain, Inputs: []*exec.Node{x}, Heavy: true, Buffered: true, Op: p})
 }
 
 func (p partial) source(x *exec.Node, r chunk.Region) chunk.Region {
