@@ -59,7 +59,11 @@ func interpolate(r reduction, lanes *expr.Node, fractions []float64, method stri
 	if r.skipNaN {
 		counts = r.g.Reduce(expr.NotNaN, lanes, []int{last})
 	}
-	picked := r.g.Named("select", expr.Neighbours{Fractions: fractions, Method: method}, lanes, counts)
+	sought, keepsNaN := fractions, !r.skipNaN && rung(lanes.DType) >= 2
+	if keepsNaN { // a lane has a NaN if its last element in order is one
+		sought = append(slices.Clip(fractions), 1)
+	}
+	picked := r.g.Named("select", expr.Neighbours{Fractions: sought, Method: method}, lanes, counts)
 	a, b := r.g.Slice(picked, last, 0, 2, n), r.g.Slice(picked, last, 1, 2, n)
 	y := map[string]*expr.Node{"lower": a, "nearest": a, "higher": b}[method]
 	if y == nil {
@@ -73,8 +77,8 @@ func interpolate(r reduction, lanes *expr.Node, fractions []float64, method stri
 		}
 		y = r.cast(y, d)
 	}
-	if r.skipNaN || rung(lanes.DType) < 2 {
+	if !keepsNaN {
 		return y
 	}
-	return r.use("where", r.g.Reduce(expr.Max, r.use("isnan", lanes), []int{last}), math.NaN(), y)
+	return r.use("where", r.use("isnan", r.g.Slice(picked, last, 2*n, 1, 1)), math.NaN(), y)
 }

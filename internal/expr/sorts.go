@@ -56,7 +56,8 @@ type Neighbours struct {
 	Method string `json:"method"`
 }
 
-// MaxQuantiles is the most fractions that Neighbours takes.
+// MaxQuantiles is the most quantiles that a program may ask for at once. Neighbours takes one fraction more, which
+// shows whether a lane has a NaN.
 const MaxQuantiles = 1024
 
 func (q Neighbours) result(inputs []*Node) (chunk.DType, chunk.Shape, error) {
@@ -66,8 +67,8 @@ func (q Neighbours) result(inputs []*Node) (chunk.DType, chunk.Shape, error) {
 		return invalid("%v has no quantiles", x)
 	case counts.DType != chunk.Int64 || !slices.Equal(counts.Shape, x.Shape.With(last, 1)):
 		return invalid("quantiles need an int64 count for each lane")
-	case len(q.Fractions) == 0 || len(q.Fractions) > MaxQuantiles || slices.Min(q.Fractions) < 0 || slices.Max(q.Fractions) > 1:
-		return invalid("quantiles need 1 to %d fractions from 0 to 1", MaxQuantiles)
+	case len(q.Fractions) == 0 || len(q.Fractions) > MaxQuantiles+1 || slices.Min(q.Fractions) < 0 || slices.Max(q.Fractions) > 1:
+		return invalid("quantiles need 1 to %d fractions from 0 to 1", MaxQuantiles+1)
 	}
 	return x.DType, x.Shape.With(last, 2*int64(len(q.Fractions))), nil
 }

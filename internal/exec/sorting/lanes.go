@@ -92,6 +92,10 @@ func (l lanes) readBatches(t *exec.Task, n *exec.Node, lead chunk.Region, ranks 
 func (l lanes) readBatch(t *exec.Task, n *exec.Node, lead chunk.Region, ranks chunk.Span, dst strided.Array) error {
 	defer t.Work.Release(t.Work.Mark())
 	x, length, count := n.Inputs[0], laneLength(n), lead.Shape().Size()
+	counting := l.encode.Counts(length) && !t.Offload.Wants(l, count*length*l.encode.Width())
+	if counting && l.encode.Form == kernel.Keys {
+		return l.readCounted(t, n, lead, ranks, dst)
+	}
 	words, scratch := t.Work.Words(count*length, l.encode.Width()), t.Work.Words(count*length, l.encode.Width())
 	elements := scratch.Data
 	if l.lookUp {
@@ -109,7 +113,9 @@ func (l lanes) readBatch(t *exec.Task, n *exec.Node, lead chunk.Region, ranks ch
 			l.encode.Encode(words.Slice(i*length, (i+1)*length).Data, lane(i), 0)
 		}
 	}
-	if err := sortWords(t, l, words, scratch, length, ranks.Start, ranks.Last()+1); err != nil {
+	if counting {
+		l.encode.SortPacked(words, scratch, length)
+	} else if err := sortWords(t, l, words, scratch, length, ranks.Start, ranks.Last()+1); err != nil {
 		return err
 	}
 
@@ -137,5 +143,22 @@ func (l lanes) readBatch(t *exec.Task, n *exec.Node, lead chunk.Region, ranks ch
 	if !dense {
 		strided.Copy(dst, strided.Dense(results, dst.Size, dst.Shape()))
 	}
+	return nil
+}
+
+// readCounted is readBatch for elements that are sorted by counting them.
+func (l lanes) readCounted(t *exec.Task, n *exec.Node, lead chunk.Region, ranks chunk.Span, dst strided.Array) error {
+	x, length := n.Inputs[0], laneLength(n)
+	elements, err := t.ReadDense(x, extend(lead, chunk.Range(0, length)), t.Work.Take(lead.Shape().Size()*length*x.Size()))
+	if err != nil {
+		return err
+	}
+	order, _ := exec.Remember(t, l.encode, func() ([]uint16, error) { return l.encode.Order(), nil })
+	if results, dense := dst.Bytes(); dense && ranks.Count == length {
+		l.encode.CountingSort(results, elements.Data, length, order)
+		return nil
+	}
+	l.encode.CountingSort(elements.Data, elements.Data, length, order)
+	strided.Copy(dst, elements.Slice(len(lead), ranks.Start, ranks.Step, ranks.Count))
 	return nil
 }

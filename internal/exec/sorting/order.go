@@ -1,8 +1,9 @@
 // Package sorting holds the nodes behind sort, argsort and topk. A lane is one line of elements along the axis. Inside
 // this package that axis is the last, and the others are the leading axes.
 //
-// Lanes that fit a task's workspace are sorted there. Longer ones go through a sample sort: see external.go. The first
-// few of a long lane are found in one pass: see select.go.
+// Lanes that fit a task's workspace are sorted there. Longer ones go through a sample sort (external.go), or are counted
+// if their elements have 8 or 16 bits (counting.go). One pass finds the first few of a long lane (select.go), or a few
+// ranks of it (bands.go).
 package sorting
 
 import (
@@ -67,6 +68,9 @@ func (selection) Pays() bool { return false }
 
 // sorted returns the results for each lane of x, in order.
 func (s sorting) sorted(b *exec.Builder, x *exec.Node) *exec.Node {
+	if s.tallies(b, x) {
+		return s.tallied(b, x)
+	}
 	if l := (lanes{sorting: s}); l.fit(b, x) {
 		return l.node(b, x)
 	}
