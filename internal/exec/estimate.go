@@ -85,18 +85,21 @@ type Cost struct {
 	Read float64
 	// Repeats is how many times, on average, it goes over each tensor at its leaves. It is at least 1.
 	Repeats float64
+	// Consumers is how many nodes of one stage may read it. With more, the stage would be cut wherever it had become too
+	// tangled, which may be at a worse place than this.
+	Consumers int
 }
 
 // Cost estimates a node's cost from a tile of it.
 func (b *Builder) Cost(x *Node) Cost {
 	if x.Shape.Size() == 0 {
-		return Cost{Repeats: 1}
+		return Cost{Repeats: 1, Consumers: maxPaths}
 	}
 	cell := strided.Fit(x.Shape, x.Grain, min(tileBytes, b.Tile())/x.Size())
 	grid := chunk.Grid{Shape: x.Shape, Cell: cell}
 	box := grid.Box(grid.Len() / 3)
 	scale := float64(x.Shape.Size()) / float64(box.Shape().Size())
-	var cost Cost
+	cost := Cost{Consumers: maxPaths / (x.paths + 1)}
 	var all, once float64
 	elements := map[*Node]float64{}
 	var leaves []*Node // in a fixed order, so that the sums have the same bits in every process

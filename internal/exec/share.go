@@ -132,7 +132,7 @@ func (s Sharing) Guess(n *Node, r chunk.Region, need Need) {
 
 // Estimate is an Estimator's method for a node that preloads for each piece, and takes some bytes for each element.
 func (s Sharing) Estimate(b Budget, n *Node, r chunk.Region, bytes int64, read func(*Node, chunk.Region, float64)) {
-	pieces := chunk.Grid{Shape: r.Shape(), Cell: b.Piece(n, r.Shape(), bytes)}
+	pieces := chunk.Grid{Shape: r.Shape(), Cell: strided.Fit(r.Shape(), n.Grain, b.Room(n, bytes))}
 	piece := r.Sub(pieces.Box(pieces.Len() / 3))
 	times, room := volume(r)/volume(piece), s.Bytes*piece.Shape().Size()
 	if s.shared == nil {

@@ -33,7 +33,13 @@ func (n *Node) IsSpill() bool {
 
 // SpillTiles completes a node and spills it. The node is only ever read one whole tile at a time, into an array in C
 // order that is all of its Data.
-func (b *Builder) SpillTiles(n Node, tile chunk.Shape) *Node { return b.spill(complete(n), tile, nil) }
+func (b *Builder) SpillTiles(n Node, tile chunk.Shape) *Node {
+	spilled := b.spill(complete(n), tile, nil)
+	if op, ok := spilled.Op.(*spill); ok { // an empty node is a constant
+		op.stage.wholeTiles = true
+	}
+	return spilled
+}
 
 func (b *Builder) spill(x *Node, tile chunk.Shape, order []int) *Node {
 	stage := b.newStage(Spills, x, tile)

@@ -33,6 +33,8 @@ type Stage struct {
 	only   []int64 // the tiles that anything reads, or nil for all
 	budget Budget
 	scan   *Scan // that it shares with other stages, or nil
+	// wholeTiles says that its node is made to be read a tile at a time, and may use the workspace without being heavy.
+	wholeTiles bool
 	// unpacked has the spills that stand in for some of its packed inputs.
 	unpacked map[string]*Node
 }

@@ -96,6 +96,10 @@ func (p *Plan) newTask(ctx context.Context, s *Stage, memory []byte, io IO, offl
 	all := Arena{buf: memory}
 	room := all.Take(p.Budget.Tile())
 	t := &Task{IO: io, Offload: offload, ctx: ctx, stage: s, memo: map[any]any{}}
+	if !slices.ContainsFunc(s.Together(), func(s *Stage) bool { return s.Node.Heavy || s.wholeTiles }) { // nothing in it uses the workspace
+		t.Light.buf = all.Take(p.Budget.Work() + p.Budget.Light())
+		return t, room
+	}
 	t.Work.buf, t.Light.buf = all.Take(p.Budget.Work()), all.Take(p.Budget.Light())
 	return t, room
 }
@@ -166,17 +170,31 @@ func (t *Task) Room(n *Node, bytes int64) int64 { return t.RoomFor(n, n.Grain, b
 
 // RoomFor is Room for a node that works in another grain than its own.
 func (t *Task) RoomFor(n *Node, grain chunk.Shape, bytes int64) int64 {
-	return roomIn(t.Light.Free(), n, grain, bytes)
+	return roomIn(t.Light.Free(), t.Light.used == 0, n, grain, bytes)
 }
 
-func roomIn(free int64, n *Node, grain chunk.Shape, bytes int64) int64 {
-	share := free/int64(max(n.depth, 1)) - Align*int64(len(n.Inputs)+2)
+// roomIn shares out the free bytes among the buffered nodes from n down. The outermost, if it preloads, holds most of
+// what the others would, and so gets half.
+func roomIn(free int64, outermost bool, n *Node, grain chunk.Shape, bytes int64) int64 {
+	sharers := int64(max(n.depth, 1))
+	if outermost && n.Fuses && free > sharers<<16 {
+		sharers = min(sharers, 2)
+	}
+	share := free/sharers - Align*int64(len(n.Inputs)+2)
 	return max(min(share/bytes, max(cacheBytes/bytes, 2*grain.Size())), 1)
 }
 
-// Piece returns about the shape of the pieces into which Task.Pieces will cut a read of some shape.
-func (b Budget) Piece(n *Node, shape chunk.Shape, bytes int64) chunk.Shape {
-	return strided.Fit(shape, n.Grain, roomIn(b.Light(), n, n.Grain, bytes))
+// Buffers returns the bytes that the buffered nodes of a stage share, if its node is heavy or is not.
+func (b Budget) Buffers(heavy bool) int64 {
+	if heavy {
+		return b.Light()
+	}
+	return b.Light() + b.Work()
+}
+
+// Room returns about what Task.Room will for a node at the top of its stage.
+func (b Budget) Room(n *Node, bytes int64) int64 {
+	return roomIn(b.Buffers(n.Heavy), true, n, n.Grain, bytes)
 }
 
 // Pieces cuts a read by a buffered node into pieces that fit its room. It yields each piece's region and its part of

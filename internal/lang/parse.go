@@ -311,14 +311,3 @@ func (p *parser) atom() *Expr {
 	p.advance()
 	return e
 }
-
-// Names returns the names that a valid program mentions, each once.
-func Names(program string) []string {
-	var names []string
-	for s := (scanner{program: program}); s.at < len(program); {
-		if t := s.scan(); t.kind == word {
-			names = append(names, t.text)
-		}
-	}
-	return slices.Compact(slices.Sorted(slices.Values(names)))
-}

@@ -33,7 +33,10 @@ func (r *round) materialised(n *expr.Node, x *exec.Node) *exec.Node {
 		r.b.Note(materialise, true, "%v is spilled: it has %d consumers, and reads its inputs %.1f times", n, d.consumers, cost.Repeats)
 		return r.b.Spill(x)
 	}
-	if !d.meets {
+	if !d.meets && d.consumers > cost.Consumers && cost.Consumers < maxPasses {
+		r.b.Note(materialise, true, "%v is spilled, as one stage would reach its inputs by too many paths", n)
+		return r.b.Spill(x)
+	} else if !d.meets {
 		return x
 	}
 	times, bytes, once := d.evaluations(x.Heavy), float64(n.Bytes()), cost.Read+r.work(n)

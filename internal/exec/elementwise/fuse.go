@@ -15,8 +15,8 @@ const (
 	// A chain beyond these is cut, and reads its earlier part as an input.
 	maxSteps  = 64
 	maxInputs = 12
-	// haloShare is how many times as thick as its halo a piece of a stencil is made.
-	haloShare = 32
+	// haloShare is how many times as thick as its halo a piece of a stencil is made, and leastHaloShare where memory is short.
+	haloShare, leastHaloShare = 32, 4
 )
 
 // term is an input, or a kernel applied to other terms. A term that is used twice is computed once.
@@ -166,8 +166,10 @@ func (f *fused) node(b *exec.Builder, name string, shape chunk.Shape, inputs []*
 		copy(own, strided.Cover(own, x.Grain))
 	}
 	f.sharing = exec.NewSharing(inputs)
-	for axis, halo := range f.sharing.Halo(&n) {
-		n.Grain[axis] = max(n.Grain[axis], haloShare*halo)
+	room := b.Buffers(slices.ContainsFunc(inputs, func(x *exec.Node) bool { return x.Heavy })) / 2 / f.bufferBytes(&n)
+	for axis, halo := range slices.Backward(f.sharing.Halo(&n)) { // thinner than would be best, sooner than cut the rows
+		fits := room / n.Grain.With(axis, 1).Size()
+		n.Grain[axis] = max(n.Grain[axis], min(haloShare*halo, max(fits, leastHaloShare*halo)))
 	}
 	return b.Add(n)
 }

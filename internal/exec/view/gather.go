@@ -33,7 +33,7 @@ func gather(t *exec.Task, n, x *exec.Node, r chunk.Region, axis int, indices []i
 }
 
 func gatherWindow(t *exec.Task, x *exec.Node, window chunk.Region, axis int, indices []int64, dst strided.Array) error {
-	if len(indices) == 1 {
+	if isRange(indices, window[axis]) {
 		return t.Read(x, window, dst)
 	}
 	defer t.Light.Release(t.Light.Mark())
@@ -42,6 +42,16 @@ func gatherWindow(t *exec.Task, x *exec.Node, window chunk.Region, axis int, ind
 		pickRows(t, dst, src, axis, indices, window[axis].Start)
 	}
 	return err
+}
+
+// isRange reports whether some indices are those of a span, in order.
+func isRange(indices []int64, s chunk.Span) bool {
+	for i, index := range indices {
+		if index != s.At(int64(i)) {
+			return false
+		}
+	}
+	return int64(len(indices)) == s.Count
 }
 
 // pickRows copies the elements of a dense array at some indices along an axis, which count from base.

@@ -28,7 +28,10 @@ type take struct {
 // one axis, in any order; one that is out of bounds fails the task that meets it.
 func Take(b *exec.Builder, x *exec.Node, axis int, indices *exec.Node, known Indices) *exec.Node {
 	x, indices = b.Cheap(x), b.Bufferable(indices)
-	together := max(TakenTogether(b.Budget, x, axis), indices.Grain[0])
+	together := TakenTogether(b.Budget, x, axis)
+	if indices.Grain[0] > together {
+		indices = b.Cheap(indices)
+	}
 	return b.Add(exec.Node{
 		Name: "take", DType: x.DType, Shape: x.Shape.With(axis, indices.Shape[0]), Grain: x.Grain.With(axis, together),
 		Inputs: []*exec.Node{x, indices}, Buffered: true, Op: take{axis, known},
@@ -37,7 +40,7 @@ func Take(b *exec.Builder, x *exec.Node, axis int, indices *exec.Node, known Ind
 
 // TakenTogether returns how many indices Take sorts at a time. The more they are, the fewer times a part of x is read.
 func TakenTogether(b exec.Budget, x *exec.Node, axis int) int64 {
-	return max(min(b.Light()/64, 1<<20)/x.Grain.With(axis, 1).Size(), 1)
+	return max(min(b.Light()/pieceBytes(x, axis), 1<<20)/x.Grain.With(axis, 1).Size(), 1)
 }
 
 // Reach returns how much of an axis of some length a batch of indices, out of all, is spread over.
@@ -74,7 +77,7 @@ func (k take) Guess(n *exec.Node, r chunk.Region, need exec.Need) {
 // Estimate counts each piece's reads, with the short gaps between them.
 func (k take) Estimate(b exec.Budget, n *exec.Node, r chunk.Region, read func(*exec.Node, chunk.Region, float64)) {
 	shape := r.Shape()
-	piece := r.Sub(chunk.Whole(b.Piece(n, shape, pieceBytes(n))))
+	piece := r.Sub(chunk.Whole(k.piece(n, shape, b.Room(n, pieceBytes(n.Inputs[0], k.axis)))))
 	times, s := float64(shape.Size())/float64(piece.Shape().Size()), k.spread(n, piece[k.axis])
 	if (s.Step-1)*piece[k.axis+1:].Shape().Size() <= gap {
 		read(n.Inputs[0], piece.With(k.axis, chunk.Range(s.Start, s.Count*s.Step)), times)
@@ -93,13 +96,28 @@ func (k take) Access(*exec.Node) exec.Access {
 }
 
 // pieceBytes is the room for each element of a piece. Half is left for gather.
-func pieceBytes(n *exec.Node) int64 { return 2 * (takeBytes + 2*n.Size()) }
+func pieceBytes(x *exec.Node, axis int) int64 {
+	return 2 * (strided.CeilDiv(takeBytes, min(x.Grain.With(axis, 1).Size(), takeBytes)) + 2*x.Size())
+}
+
+// piece returns how much of a read is worked on at a time. It cuts the indices sooner than the rows, and has room for
+// each index however short the rows are.
+func (k take) piece(n *exec.Node, shape chunk.Shape, room int64) chunk.Shape {
+	x := n.Inputs[0]
+	cell := strided.Fit(shape, x.Grain.With(k.axis, 1), room)
+	cell[k.axis] = min(cell[k.axis], max(room*(pieceBytes(x, k.axis)/2-2*x.Size())/takeBytes, 1))
+	return cell
+}
 
 // takeBytes is the room for each index: itself, and two pairs to sort it with its place.
 const takeBytes = 8 + 2*16
 
 func (k take) Read(t *exec.Task, n *exec.Node, r chunk.Region, dst strided.Array) error {
-	for r, dst := range t.Pieces(n, r, dst, pieceBytes(n)) {
+	mark := t.Light.Mark()
+	defer t.Light.Release(mark)
+	for box := range strided.Cells(r.Shape(), k.piece(n, r.Shape(), t.Room(n, pieceBytes(n.Inputs[0], k.axis)))) {
+		t.Light.Release(mark)
+		r, dst := r.Sub(box), dst.Box(box)
 		buffer, err := t.Buffer(n.Inputs[1], chunk.Region{r[k.axis]})
 		if err != nil {
 			return err
