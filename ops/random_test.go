@@ -45,37 +45,22 @@ func runRandomPrograms(t *testing.T, offload exec.Offload, least exec.Budget) (o
 		c := naive.NewCase(rng, 20000)
 		m := &miniature.Runner{Budget: least << rng.IntN(7), Offload: offload, Inputs: map[string]naive.Tensor{"x": c.Input}}
 		if rng.IntN(2) == 0 {
-			m.Cells = map[string]chunk.Shape{"x": randomCell(rng, c.Input.Shape, m.Budget.Tile()/c.Input.DType.Size())}
+			m.Cells = map[string]chunk.Shape{"x": naive.RandomCell(rng, c.Input.Shape, m.Budget.Tile()/c.Input.DType.Size())}
 			m.Packed = rng.IntN(2) == 0
 		}
 		output := ops.Output{Blocks: rng.IntN(2) == 0}
 		if rng.IntN(2) == 0 {
-			output.Chunk = randomCell(rng, c.Want.Shape, int64(m.Budget)/6/c.Want.DType.Size())
+			output.Chunk = naive.RandomCell(rng, c.Want.Shape, int64(m.Budget)/6/c.Want.DType.Size())
 		}
 		got, err := m.Run(m.Request(c.Program, output))
 		if err == nil {
 			err = c.Check(got)
 		}
 		require.NoError(t, err, "seed %d, budget %d, x is %v %v:\n%.1000s", seed, m.Budget, c.Input.DType, c.Input.Shape, c.Program)
-		requireWholeChunks(t, m.Plan.Stages[len(m.Plan.Stages)-1])
+		miniature.RequireWholeChunks(t, m.Plan.Stages[len(m.Plan.Stages)-1])
 		if m.Offload.Used {
 			offloaded++
 		}
 	}
 	return offloaded
-}
-
-func randomCell(rng *rand.Rand, shape chunk.Shape, limit int64) chunk.Shape {
-	cell := make(chunk.Shape, len(shape))
-	for _, axis := range rng.Perm(len(shape)) {
-		cell[axis] = 1 + rng.Int64N(min(shape[axis]+1, limit))
-		limit /= cell[axis]
-	}
-	return cell
-}
-
-func requireWholeChunks(t *testing.T, s *exec.Stage) {
-	for axis, n := range s.Chunk {
-		require.True(t, s.Grid.Cell[axis]%n == 0 || s.Grid.Cell[axis] >= s.Grid.Shape[axis], "tile %v, chunk %v", s.Grid.Cell, s.Chunk)
-	}
 }

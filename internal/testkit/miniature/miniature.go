@@ -170,3 +170,10 @@ func Evaluate(t *testing.T, budget exec.Budget, program string) naive.Tensor {
 	require.NoError(t, err, program)
 	return result
 }
+
+// RequireWholeChunks checks that a stage's tiles hold whole chunks.
+func RequireWholeChunks(t *testing.T, s *exec.Stage) {
+	for axis, n := range s.Chunk {
+		require.True(t, s.Grid.Cell[axis]%n == 0 || s.Grid.Cell[axis] >= s.Grid.Shape[axis], "tile %v, chunk %v", s.Grid.Cell, s.Chunk)
+	}
+}

@@ -19,6 +19,7 @@ var steps = []step{
 	transposeStep, reshapeStep, gatherStep, gatherStep,
 	onIntegers(reduceStep), onIntegers(reduceStep), onIntegers(cumsumStep), onIntegers(centreStep), onIntegers(stencilStep),
 	onIntegers(stencilStep), onIntegers(padGradStep), onIntegers(matmulStep),
+	windowsStep, rejoinStep, onIntegers(rollingStep), onIntegers(mirrorStep), onIntegers(statisticsStep),
 }
 
 // NewCase returns a random program on an input of at most about size elements.

@@ -72,6 +72,16 @@ func Random(rng *rand.Rand, d chunk.DType, shape chunk.Shape) Tensor {
 	})
 }
 
+// RandomCell returns a box in a shape, of at most limit elements.
+func RandomCell(rng *rand.Rand, shape chunk.Shape, limit int64) chunk.Shape {
+	cell := make(chunk.Shape, len(shape))
+	for _, axis := range rng.Perm(len(shape)) {
+		cell[axis] = 1 + rng.Int64N(min(shape[axis]+1, limit))
+		limit /= cell[axis]
+	}
+	return cell
+}
+
 // comparer orders the elements at two flat positions, with NaN last in both directions.
 func (t Tensor) comparer(descending bool) func(i, j int64) int {
 	sign := map[bool]int{false: 1, true: -1}[descending]
