@@ -23,6 +23,7 @@ func init() {
 		if items, ok := c.arg("x").items(); ok {
 			return big.NewInt(int64(len(items)))
 		}
+		c.arg("x").notRaw()
 		return index(c.of(c.ofShape(c.arg("x").tensor().Shape)), c.of(new(big.Int)))
 	})
 	define("copy ascontiguousarray", ".x|a", func(c *call) any { return c.arg("x").tensor() })

@@ -110,10 +110,11 @@ func (b *Builder) Warn(format string, args ...any) {
 
 // Note records a decision of one of the planner's passes.
 func (b *Builder) Note(pass string, applied bool, format string, args ...any) {
-	if b.notes[pass]++; b.notes[pass] <= maxNotes {
-		b.plan.Notes = append(b.plan.Notes, Note{pass, applied, fmt.Sprintf(format, args...)})
-	} else {
+	if b.notes[pass] == maxNotes {
 		b.plan.MoreNotes++
+	} else if note := (Note{pass, applied, fmt.Sprintf(format, args...)}); !slices.Contains(b.plan.Notes, note) {
+		b.plan.Notes = append(b.plan.Notes, note)
+		b.notes[pass]++
 	}
 }
 

@@ -36,33 +36,38 @@ func (b Budget) estimate(n *Node, r chunk.Region, times float64, leaf func(*Node
 	}
 }
 
-// isKept reports whether a leaf's elements are read from somewhere, and not computed.
-func (n *Node) isKept() bool {
-	switch n.Op.(type) {
-	case *input, *spill:
-		return true
+// keptIn returns the shape of the parts in which a leaf's elements are kept, and false if they are computed.
+func (n *Node) keptIn() (chunk.Shape, bool) {
+	switch op := n.Op.(type) {
+	case *input:
+		return op.cell, true
+	case *spill:
+		return op.stage.Grid.Cell, true
 	}
-	return false
+	return nil, false
 }
 
-// bytesFor returns the bytes that reading a region of a kept leaf takes, with the short gaps that are read through.
+// bytesFor returns the bytes that reading a region of a leaf takes, with the short gaps that are read through.
 func (n *Node) bytesFor(r chunk.Region) float64 {
-	bytes := float64(r.Shape().Size()) * float64(n.Size())
-	run := n.Size()
+	cell, kept := n.keptIn()
+	if !kept {
+		return 0
+	}
+	bytes, run := volume(r)*float64(n.Size()), n.Size()
 	for axis, s := range slices.Backward(r) {
-		if n.Grain[axis] == 1 && n.Shape[axis] > 1 { // its neighbours along this axis are far away
+		if n.Grain[axis] == 1 && cell[axis] > 1 { // its neighbours along this axis are far away
 			break
 		}
-		if s.Count > 1 && s.Step > 1 && (s.Step-1)*run <= strided.Gap {
+		if s.Count > 1 && s.Step < cell[axis] && (s.Step-1)*run <= strided.Gap {
 			bytes *= float64(s.Step)
-		}
-		outer := r[:axis].Shape().Size() > 1 && axis > 0 && n.Grain[axis-1] > 1
-		if skipped := n.Shape[axis] - (s.Last() - s.Start + 1); outer && skipped*run <= strided.Gap {
-			bytes *= float64(n.Shape[axis]) / float64(n.Shape[axis]-skipped)
-		} else {
+		} else if s.Count > 1 && s.Step > 1 {
 			break
 		}
-		run *= n.Shape[axis]
+		skipped := max(cell[axis]-(s.Last()-s.Start+1), 0)
+		if axis == 0 || r[axis-1].Count == 1 || skipped*run > strided.Gap {
+			break
+		}
+		bytes, run = bytes*float64(cell[axis])/float64(cell[axis]-skipped), run*cell[axis]
 	}
 	return bytes
 }
@@ -70,7 +75,7 @@ func (n *Node) bytesFor(r chunk.Region) float64 {
 // touched estimates the bytes that producing a region reads from disk, and those that it generates.
 func (b Budget) touched(x *Node, r chunk.Region) (read, made float64) {
 	b.estimate(x, r, 1, func(leaf *Node, r chunk.Region, times float64) {
-		if leaf.isKept() {
+		if _, kept := leaf.keptIn(); kept {
 			read += times * leaf.bytesFor(r)
 		} else {
 			made += times * float64(r.Shape().Size()) * float64(leaf.Size())
@@ -104,9 +109,7 @@ func (b *Builder) Cost(x *Node) Cost {
 	elements := map[*Node]float64{}
 	var leaves []*Node // in a fixed order, so that the sums have the same bits in every process
 	b.estimate(x, box, scale, func(leaf *Node, r chunk.Region, times float64) {
-		if leaf.isKept() {
-			cost.Read += times * leaf.bytesFor(r)
-		}
+		cost.Read += times * leaf.bytesFor(r)
 		if elements[leaf] == 0 {
 			leaves = append(leaves, leaf)
 		}
@@ -156,6 +159,11 @@ func (s *Stage) Traffic() (read, written float64) {
 		for task, stands := range s.sample() {
 			bytes, _ := s.budget.touched(s.reads(task))
 			read += bytes * stands
+		}
+		if s.only == nil && s.Tasks() > sampledTasks { // the sample may have missed the few tasks that read
+			x, _ := s.reads(0)
+			whole, _ := s.budget.touched(x, chunk.Whole(x.Shape))
+			read = max(read, whole)
 		}
 	}
 	return read, s.Written()

@@ -69,6 +69,7 @@ func (l Layout) Valid() bool {
 type input struct {
 	Leaf
 	name string
+	cell chunk.Shape
 }
 
 func (i *input) Read(t *Task, _ *Node, r chunk.Region, dst strided.Array) error {
@@ -89,7 +90,7 @@ func (b *Builder) Input(name string, l Layout) *Node {
 		if l.Packed && l.Cell.Size()*l.DType.Size() <= b.Light()/4 {
 			grain = l.Cell
 		}
-		x := b.Add(Node{Name: name, DType: l.DType, Shape: l.Shape, Grain: grain, Op: &input{name: name}})
+		x := b.Add(Node{Name: name, DType: l.DType, Shape: l.Shape, Grain: grain, Op: &input{name: name, cell: l.Cell}})
 		if l.Packed {
 			b.inputs[name] = &packedInput{node: x, layout: l}
 		}

@@ -89,8 +89,7 @@ func (b *Builder) UnpackOnce(stages []*Stage, optional bool) error {
 			}
 			b.Note(UnpackPass, true, "%s is unpacked in order to scratch, as a task cannot hold one of its chunks", name)
 		case wasteful && optional:
-			cell := in.layout.Cell
-			b.unpack(in, strided.Fit(in.node.Shape, cell, min(max(tileBytes/in.node.Size(), cell.Size()), b.Tile()/in.node.Size())), nil)
+			b.unpack(in, b.unpackedTile(in), nil)
 			b.Note(UnpackPass, true, "%s is unpacked once to scratch; read in place, each chunk would be unpacked %.1f times", name, times)
 		case optional:
 			b.Note(UnpackPass, false, "%s is read in place: each chunk is unpacked %.1f times", name, times)
@@ -108,6 +107,24 @@ func (b *Builder) unpack(in *packedInput, tile chunk.Shape, order []int) {
 	source := *in.node
 	source.Inputs, source.Name, source.Op = []*Node{in.node}, "unpack", unpack{}
 	in.unpacked = b.spill(&source, tile, order)
+}
+
+// unpackedTile returns a box of whole parts. Readers still take a large part at a time, so such parts are laid one after
+// another along the first axes, where each stays in one piece.
+func (b *Builder) unpackedTile(in *packedInput) chunk.Shape {
+	shape, cell, size := slices.Clone(in.node.Shape), slices.Clone(in.layout.Cell), in.node.Size()
+	limit := min(max(tileBytes/size, cell.Size()), b.Tile()/size)
+	if cell.Size()*size < min(writeBytes, b.Light()/16) {
+		return strided.Fit(shape, cell, limit)
+	}
+	slices.Reverse(shape)
+	slices.Reverse(cell)
+	if len(shape) > 1 {
+		shape[0] = min(shape[0], cell[0])
+	}
+	tile := strided.Fit(shape, cell, limit)
+	slices.Reverse(tile)
+	return tile
 }
 
 // stream unpacks an input whose parts are larger than a tile. Such a part can only be read from its start to its end.

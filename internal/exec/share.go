@@ -136,7 +136,16 @@ func (s Sharing) Estimate(b Budget, n *Node, r chunk.Region, bytes int64, read f
 	piece := r.Sub(pieces.Box(pieces.Len() / 3))
 	times, room := volume(r)/volume(piece), s.Bytes*piece.Shape().Size()
 	if s.shared == nil {
-		n.Op.Needs(n, piece, func(input *Node, r chunk.Region) { read(input, r, times) })
+		n.Op.Needs(n, piece, func(input *Node, part chunk.Region) {
+			if input.Shape.Size() < n.Shape.Size() || len(input.Inputs) == 0 {
+				read(input, part, times)
+			}
+		})
+		n.Op.Needs(n, r, func(input *Node, all chunk.Region) { // one piece need not be like the others, as in a pad
+			if input.Shape.Size() == n.Shape.Size() && len(input.Inputs) > 0 {
+				read(input, all, 1)
+			}
+		})
 		return
 	}
 	s.trace(n, piece, true, func(below *Node, hull chunk.Region) bool { return reserve(&room, below, hull) },

@@ -19,11 +19,11 @@ type Fold string
 
 // The folds. A NaN wins in Min, Max and their positions, and loses in NaNMin and NaNMax.
 const (
-	Sum     Fold = "sum"  // as int64, uint64, float64 or complex128
-	RealSum Fold = "mean" // the sum behind a mean: float64 for any real type
-	NaNSum Fold = "nansum" // Sum, without the NaNs of a real type
-	NotNaN Fold = "count" // the number of elements of a real type that are not NaN
-	Product Fold = "prod" // in the type of Sum
+	Sum     Fold = "sum"    // as int64, uint64, float64 or complex128
+	RealSum Fold = "mean"   // the sum behind a mean: float64 for any real type
+	NaNSum  Fold = "nansum" // Sum, without the NaNs of a real type
+	NotNaN  Fold = "count"  // the number of elements of a real type that are not NaN
+	Product Fold = "prod"   // in the type of Sum
 	Min     Fold = "min"
 	Max     Fold = "max"
 	NaNMin  Fold = "nanmin"

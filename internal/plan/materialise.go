@@ -47,7 +47,7 @@ func (r *round) materialised(n *expr.Node, x *exec.Node) *exec.Node {
 		r.b.Note(materialise, true, "%v is spilled at a cost of %s, against %s to compute it %.3g times", n, size(spilled), size(again), times)
 		return r.b.Spill(x)
 	}
-	if times > 1 {
+	if times > 1 && again > stageCost*float64(r.Budget) {
 		r.b.Note(materialise, false, "%v is computed %.3g times at a cost of %s, against %s to spill it", n, times, size(again), size(spilled))
 	}
 	return x

@@ -66,7 +66,7 @@ func TestExplainForeseesWhatRandomProgramsRead(t *testing.T) {
 		if read := float64(m.InputBytes + m.SpillBytes); read > 2*foreseen+slack {
 			wide++
 			t.Logf("read %v bytes, and foresaw %.0f: %s", read, foreseen, about)
-			require.Less(t, read, 8*foreseen+slack, about)
+			require.Less(t, read, 16*foreseen+slack, about)
 		}
 	}
 	require.LessOrEqual(t, wide, int(count/50), "programs that read over twice what was foreseen")

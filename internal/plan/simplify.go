@@ -20,7 +20,11 @@ func simplify(w *rewriter, n *expr.Node) *expr.Node {
 		if y == n {
 			return n
 		}
-		w.applied("%v needs only %v", n, y)
+		if _, isView := n.Op.(expr.View); isView {
+			w.applied("%v has no need of %v", n, n.Inputs[0])
+		} else {
+			w.applied("%v only puts slices back together", n)
+		}
 		n = y
 	}
 }
