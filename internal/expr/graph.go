@@ -7,6 +7,7 @@
 package expr
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/json"
@@ -47,14 +48,11 @@ func (n *Node) Bytes() int64 { return n.Shape.Size() * n.Size() }
 // Opcode returns the name of the node's operation in the JSON form.
 func (n *Node) Opcode() string { return signatures[reflect.TypeOf(n.Op)].opcode }
 
-// String names the node for people.
-func (n *Node) String() string {
-	name := n.Label
-	if name == "" {
-		name = n.Opcode()
-	}
-	return fmt.Sprintf("%s %v%v", name, n.DType, n.Shape)
-}
+// Name returns the node's label, or else its opcode.
+func (n *Node) Name() string { return cmp.Or(n.Label, n.Opcode()) }
+
+// String describes the node for people.
+func (n *Node) String() string { return fmt.Sprintf("%s %v%v", n.Name(), n.DType, n.Shape) }
 
 // anyNumber is the arity of an operation that takes one input or more.
 const anyNumber = -1

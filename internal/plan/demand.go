@@ -103,8 +103,10 @@ func (r *round) passesOver(n, x *expr.Node) []pass {
 		own.by, own.scan = op, op
 	case expr.Take:
 		own.share = min(d.wanted()*ratio, 1)
-	case expr.Sort, expr.Neighbours, expr.CumulativeSum, expr.MatMul, expr.Count, expr.Histogram:
-	default: // it is computed within its consumers' passes
+	default:
+		if loweringOf(n).reading == inOwnPass {
+			break
+		}
 		if _, masks := op.(expr.Expand); masks {
 			ratio = 1
 		}

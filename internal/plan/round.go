@@ -102,10 +102,7 @@ func (r *round) lowerEach(nodes []*expr.Node, built map[*expr.Node]*exec.Node) e
 	for _, n := range nodes {
 		x := built[n]
 		if x == nil {
-			var err error
-			if x, err = r.lowerNode(n); err != nil {
-				return err
-			}
+			x = r.lowerNode(n)
 		}
 		if x.DType != n.DType || !slices.Equal(x.Shape, n.Shape) {
 			return fmt.Errorf("%v would give %v %v", n, x.DType, x.Shape)
