@@ -56,6 +56,10 @@ var prefixed = map[string]any{
 	"bool_": chunk.Bool, "intp": chunk.Int64, "half": chunk.Float16, "single": chunk.Float32, "double": chunk.Float64,
 }
 
+// modules are known with or without "np." or "scipy." before them. Without, a stored tensor of the same name hides one.
+// A function of a module is defined under its full name, such as "fft.rfft".
+var modules = map[string]module{"scipy": "", "ndimage": "ndimage.", "fft": "fft.", "linalg": "linalg."}
+
 // IsConstant reports whether a name has a value that a stored tensor of that name does not hide.
 func IsConstant(name string) bool {
 	_, is := constants[name]
@@ -84,13 +88,39 @@ func (s *scope) eval(e *lang.Expr) value {
 	v := value{s: s, at: e.At}
 	parts := make([]value, len(e.Items))
 	for i, item := range e.Items {
-		if _, assigned := s.variables[item.Text]; e.Kind == lang.Call && i == 0 && item.Kind == lang.Name && !assigned && constants[item.Text] == nil {
-			parts[i] = v.of(method{findFunction(v, item.Text), nil})
+		if callee := s.callee(v, e, i); callee != nil {
+			parts[i] = v.of(method{callee, nil})
 		} else {
 			parts[i] = s.eval(item)
 		}
 	}
 	return v.whenKnown(parts, func(parts []value) any { return s.apply(v, e, parts) })
+}
+
+// callee returns the function that part i of e names, if e calls it. A tensor cannot be called, so sum(sum) and
+// fft.fft(fft) mean the function first and the stored tensor second.
+func (s *scope) callee(v value, e *lang.Expr, i int) *function {
+	if e.Kind != lang.Call || i != 0 {
+		return nil
+	}
+	isFree := func(name *lang.Expr) bool {
+		_, assigned := s.variables[name.Text]
+		return name.Kind == lang.Name && !assigned && constants[name.Text] == nil
+	}
+	item := e.Items[0]
+	if item.Kind == lang.Attribute && isFree(item.Items[0]) {
+		if f := functions[item.Text]; f != nil && f.isMethod {
+			return nil
+		}
+		return functions[item.Items[0].Text+"."+item.Text]
+	}
+	if !isFree(item) {
+		return nil
+	}
+	if _, isModule := modules[item.Text]; isModule && functions[item.Text] == nil && functions[item.Text+"."+item.Text] != nil {
+		v.fail("%s is a module; write %[1]s.%[1]s(...)", item.Text)
+	}
+	return findFunction(v, item.Text)
 }
 
 // apply evaluates an expression whose parts are known.
@@ -136,7 +166,7 @@ func (s *scope) input(name string) (layout *exec.Layout, stored []string, err er
 	return layout, stored, err
 }
 
-// name resolves a name: an assignment, then a binding, a constant, a stored tensor and a function.
+// name resolves a name: an assignment, then a binding, a constant, a stored tensor, a module and a function.
 func (s *scope) name(v value, name string) any {
 	if assigned, ok := s.variables[name]; ok {
 		return assigned.data
@@ -149,6 +179,9 @@ func (s *scope) name(v value, name string) any {
 	if v.check(err); layout != nil {
 		s.rawUses[name]++
 		return s.g.Named(name, expr.Input{Tensor: expr.Tensor{DType: layout.DType, Shape: layout.Shape}, Name: name})
+	}
+	if m, ok := modules[name]; ok {
+		return m
 	}
 	if f := functions[name]; f != nil {
 		return method{f, nil}
@@ -180,6 +213,9 @@ func attribute(v, of value, name string) any {
 			if constant, ok := known[name]; ok && data == "" {
 				return constant
 			}
+		}
+		if m, ok := modules[name]; ok && data == "" {
+			return m
 		}
 		return method{findFunction(v, string(data)+name), nil}
 	case *expr.Node:
