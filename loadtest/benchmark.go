@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -19,34 +17,6 @@ import (
 
 //go:embed peers.py
 var peersScript string
-
-// measure is the median time and the highest peak of some runs.
-type measure struct {
-	Seconds float64   `json:"seconds"`
-	All     []float64 `json:"all_seconds"`
-	Peak    int64     `json:"peak_bytes,omitempty"`
-	Read    int64     `json:"bytes_read,omitempty"`
-	Written int64     `json:"bytes_written,omitempty"`
-	Moved   int64     `json:"bytes_moved,omitempty"`
-}
-
-// row is one job's measures, by who ran it: file, store, floor, or a peer.
-type row struct {
-	Job      string              `json:"job"`
-	Program  string              `json:"program"`
-	Measures map[string]*measure `json:"measures"`
-}
-
-func (r row) add(who string, run ran) {
-	if r.Measures[who] == nil {
-		r.Measures[who] = &measure{}
-	}
-	m := r.Measures[who]
-	m.All, m.Peak = append(m.All, run.Seconds), max(m.Peak, run.Peak)
-	sorted := slices.Sorted(slices.Values(m.All))
-	m.Seconds = (sorted[len(sorted)/2] + sorted[(len(sorted)-1)/2]) / 2
-	m.Read, m.Written, m.Moved = run.Summary.Read, run.Summary.Written, run.Summary.Moved
-}
 
 var peers = []string{"numpy", "dask", "duckdb"}
 
@@ -93,7 +63,7 @@ func benchmark(s *settings) error {
 			return fmt.Errorf("%s: %w", j.name, err)
 		}
 		rows = append(rows, r)
-		fmt.Fprint(os.Stderr, table(rows[len(rows)-1:]))
+		fmt.Fprintln(os.Stderr, r.progress())
 	}
 	if len(rows) == 0 {
 		return fmt.Errorf("there is no job among %v", s.jobs)
@@ -114,8 +84,10 @@ func (s *settings) holdToBudget(workers rig.Cluster) error {
 func (s *settings) makeInput(input string) error {
 	s.remove("x.*")
 	_, err := s.submit("run", s.recipe(input), "-o", "x.npy")
-	if err == nil && s.stored {
-		_, err = s.submit("import", "x.npy", "@x")
+	for _, b := range s.builds(0) {
+		if err == nil && s.stored {
+			_, err = b.submit("import", "x.npy", "@x")
+		}
 	}
 	if err == nil && input == "volume" {
 		_, err = s.submit("run", "x", "x=x.npy", "-o", "x.zarr", "--chunk", "128,128,128")
@@ -125,38 +97,41 @@ func (s *settings) makeInput(input string) error {
 
 // time runs a job in turn with its floor and its peers, so that a slow spell of the machine hits them all.
 func (s *settings) time(j benchJob, chosen []string) (row, error) {
-	r := row{j.name, s.program(j), map[string]*measure{}}
+	r := row{Job: j.name, Program: s.program(j), Measures: map[string]*measure{}}
 	in, out, flags := "x.npy", "out.npy", []string{}
 	if j.input == "volume" {
 		in, out, flags = "x.zarr", "out.zarr", []string{"--chunk", "128,128,128"}
 	} else if j.chunk {
 		flags = []string{"--chunk", fmt.Sprintf("%d,%d", s.rows(), max(1<<20/s.rows(), 1))}
 	}
+	numpy := newNumPy(r.Program)
 	for run := range s.runs {
-		s.settle(j, in)
-		done, err := s.submit(append([]string{"run", r.Program, "x=" + in, "-o", out}, flags...)...)
-		if err = errors.Join(err, s.check(j, out, run == 0 && err == nil)); err != nil {
-			return r, err
+		var bytes int64
+		for _, b := range s.builds(run) {
+			s.settle(s.fills(j), in)
+			done, err := b.submit(append([]string{"run", r.Program, "x=" + in, "-o", out}, flags...)...)
+			if err = errors.Join(err, b.check(j, out, run == 0 && err == nil)); err != nil {
+				return r, err
+			}
+			if r.add(b.label("file"), done); !j.scans {
+				bytes = host.Usage(s.path(out))
+			}
+			s.remove("out.*")
+			if s.stored && j.input != "volume" {
+				if done, err = b.timeStored(j, flags, run == 0); err != nil {
+					return r, err
+				}
+				r.add(b.label("store"), done)
+			}
 		}
-		r.add("file", done)
-		bytes := host.Usage(s.path(out))
-		s.remove("out.*")
-		if j.scans {
-			bytes = 0
-		}
-		if done, err = s.floor(j, in, bytes); err != nil {
+		done, err := s.floor(j, in, bytes)
+		if err != nil {
 			return r, err
 		}
 		r.add("floor", done)
-		if s.stored && j.input != "volume" {
-			if done, err = s.timeStored(j, flags, run == 0); err != nil {
-				return r, err
-			}
-			r.add("store", done)
-		}
 		for _, peer := range chosen {
-			if done, able, err := s.peer(peer, j); err != nil {
-				return r, err
+			if done, able, err := s.peer(peer, j, numpy); err != nil {
+				return r, fmt.Errorf("%s: %w", peer, err)
 			} else if able {
 				r.add(peer, done)
 			}
@@ -165,12 +140,20 @@ func (s *settings) time(j benchJob, chosen []string) (row, error) {
 	return r, nil
 }
 
+// fills returns about how much memory a job fills, with the page cache.
+func (s *settings) fills(j benchJob) float64 {
+	if j.scans || j.input == "tenth" {
+		return 4.5 * s.size
+	}
+	return 10 * s.size
+}
+
 func (s *settings) timeStored(j benchJob, flags []string, check bool) (ran, error) {
 	args := append([]string{"run", s.program(j), "-o", "@out"}, flags...)
 	if j.name == "import" {
 		args = []string{"import", "x.npy", "@out"}
 	}
-	s.settle(j, "store/tensors", "worker*/clusters/*/tensors")
+	s.settle(s.fills(j), s.label("store")+"/tensors", "worker*/clusters/*/tensors")
 	done, err := s.submit(args...)
 	if err = errors.Join(err, s.check(j, "@out", check && err == nil), s.rig.Submit("rm", "@out").Err()); err != nil {
 		return done, err
@@ -196,7 +179,7 @@ func (s *settings) check(j benchJob, result string, asked bool) error {
 // floor times reading an input, and then writing and syncing some bytes.
 func (s *settings) floor(j benchJob, input string, bytes int64) (done ran, err error) {
 	defer s.remove("out.*")
-	s.settle(j, input)
+	s.settle(s.fills(j), input)
 	started := time.Now()
 	s.eachFile(drain, input)
 	if bytes > 0 {
@@ -213,27 +196,27 @@ func (s *settings) floor(j benchJob, input string, bytes int64) (done ran, err e
 }
 
 // peer times a peer, if Python has it and it has the operation.
-func (s *settings) peer(peer string, j benchJob) (done ran, able bool, err error) {
+func (s *settings) peer(peer string, j benchJob, numpy *numPy) (done ran, able bool, err error) {
 	const unable = 3
 	if s.python == "" {
 		return done, false, nil
 	}
-	defer s.remove("out.*")
-	python := func(step string) rig.Outcome {
-		return rig.Begin(exec.Command(s.python, "-c", peersScript, step, peer, j.name, s.rig.Dir))()
-	}
-	prepared := python("prepare")
-	if prepared.Status != 0 {
-		if prepared.Status != unable {
-			err = fmt.Errorf("%s: %w", peer, prepared.Err())
-		}
-		return done, false, err
+	prepared := s.runPython(nil, peersScript, "prepare", peer, j.name, s.rig.Dir)
+	if prepared.Status == unable {
+		return done, false, nil
+	} else if prepared.Status != 0 {
+		return done, false, prepared.Err()
 	}
 	unix.Sync()
-	s.settle(j, strings.TrimSpace(prepared.Stdout))
-	if done.Outcome = python("run"); done.Status != 0 {
-		return done, false, fmt.Errorf("%s: %w", peer, done.Err())
+	run := func(variables ...string) (ran, error) {
+		defer s.remove("out.*")
+		s.settle(s.fills(j), strings.TrimSpace(prepared.Stdout))
+		return s.timePython(variables, peersScript, "run", peer, j.name, s.rig.Dir)
 	}
-	done.Seconds, err = strconv.ParseFloat(strings.TrimSpace(done.Stdout), 64) // without Python's start and imports
-	return done, true, err
+	if peer == "duckdb" {
+		done, err = run()
+	} else { // Dask's sort is NumPy's
+		done, err = numpy.time(run)
+	}
+	return done, err == nil, err
 }

@@ -50,18 +50,14 @@ func drain(file *os.File) {
 }
 
 // settle brings inputs into the page cache, or for a cold run takes them out of it. With --touch it then
-// touches as much free memory as a job may fill.
-func (s *settings) settle(j benchJob, patterns ...string) {
+// touches the bytes of free memory that a job may fill.
+func (s *settings) settle(bytes float64, patterns ...string) {
 	if s.cold {
 		s.eachFile(host.DropFromCache, patterns...)
 	} else {
 		s.eachFile(drain, patterns...)
 	}
 	if self, err := os.Executable(); s.touch && err == nil {
-		bytes := 10 * s.size
-		if j.scans || j.input == "tenth" {
-			bytes = 4.5 * s.size
-		}
 		// It takes a process of its own, as a child's peak resident size starts from its parent's.
 		_ = exec.Command(self, "touch", strconv.FormatInt(int64(bytes), 10)).Run()
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strconv"
 
@@ -25,9 +26,12 @@ type settings struct {
 	runs, workers, kills int
 	cold, stored, touch  bool
 	json, chart          string
+	baseline, matmul     string
 
 	rig    rig.Rig
 	budget int64
+	// isBaseline says that the rig is that of --baseline.
+	isBaseline bool
 }
 
 func main() {
@@ -45,6 +49,10 @@ func main() {
 	}
 	root := suite("loadtest", "Time the operations beside the disk and the peers (10^9 elements, 512MiB)", 1e9, "512MiB", benchmark)
 	root.AddCommand(
+		suite("everyday", "Time ordinary programs beside NumPy in memory: maths, reductions, moves and products (4e8, 512MiB)", 4e8, "512MiB", everyday),
+		&cobra.Command{Use: "chart PICTURE RESULTS...", Short: "Draw what --json wrote in one chart", Args: cobra.MinimumNArgs(2), RunE: func(_ *cobra.Command, args []string) error {
+			return chartFiles(args[0], args[1:])
+		}},
 		suite("large", "Check every element of a suite at the size of MXNet's large-tensor tests (5e9, 1GiB)", 5e9, "1GiB", large),
 		suite("cluster", "Measure three workers' memory, speed-up and traffic (1e9, 256MiB)", 1e9, "256MiB", cluster),
 		suite("soak", "Kill workers at random under a stream of jobs (2e7, 128MiB)", 2e7, "128MiB", soak),
@@ -65,8 +73,10 @@ func main() {
 	flags.StringVar(&s.device, "device", "auto", "auto, cpu or gpu")
 	flags.StringVar(&s.dir, "dir", os.TempDir(), "a folder on the disk to measure; all that is written there is deleted")
 	flags.StringVar(&s.bin, "bin", "", "a folder with the submit and worker to measure (default: build them)")
+	flags.StringVar(&s.baseline, "baseline", "", "a folder with another build's submit, to time in turn with this one")
+	flags.StringVar(&s.matmul, "matmul", "float32", "the type in which products multiply: float32, as in NumPy, or float64")
 	flags.StringVar(&s.python, "python", "", "a Python with numpy, and perhaps dask, zarr, duckdb and pyarrow, to time as peers")
-	flags.StringSliceVar(&s.jobs, "jobs", nil, "run only these; a name may end in /PEER to time only that peer")
+	flags.StringSliceVar(&s.jobs, "jobs", nil, "run only these jobs or groups; a name may end in /PEER to time only that peer")
 	flags.IntVar(&s.runs, "runs", 3, "runs of which the median is reported")
 	flags.IntVar(&s.workers, "workers", 0, "run on a cluster of this many workers")
 	flags.IntVar(&s.kills, "kills", 200, "kills in a soak")
@@ -84,6 +94,21 @@ func (s *settings) within(run func(*settings) error) (err error) {
 		return err
 	} else if s.runs < 1 || s.size < 1e5 {
 		return errors.New("--runs must be at least 1, and --size at least 1e5")
+	} else if s.baseline != "" && s.workers > 0 {
+		return errors.New("--baseline runs without a cluster, so it does not go with --workers")
+	}
+	if s.baseline != "" {
+		if s.baseline, err = filepath.Abs(s.baseline); err != nil {
+			return err
+		}
+	}
+	if s.python != "" { // it runs in the suite's folder
+		if s.python, err = exec.LookPath(s.python); err == nil {
+			s.python, err = filepath.Abs(s.python)
+		}
+		if err != nil {
+			return fmt.Errorf("--python: %w", err)
+		}
 	}
 	dir, err := os.MkdirTemp(s.dir, "loadtest-")
 	if err != nil {
@@ -105,10 +130,32 @@ func (s *settings) within(run func(*settings) error) (err error) {
 		return err
 	}
 	s.rig = rig.Rig{Bin: bin, Dir: dir, Env: []string{"OUTCORE_MEMORY=" + strconv.FormatInt(s.budget, 10), "OUTCORE_DEVICE=" + s.device}}
+	s.rig = s.rig.With("OUTCORE_MATMUL=" + s.matmul)
 	return run(s)
 }
 
 func (s *settings) path(name string) string { return filepath.Join(s.rig.Dir, name) }
+
+// builds returns the settings for each build that is timed. They take turns to go first.
+func (s *settings) builds(run int) []*settings {
+	if s.baseline == "" {
+		return []*settings{s}
+	}
+	other := *s
+	other.isBaseline, other.rig.Bin = true, s.baseline
+	if other.rig = other.rig.With("OUTCORE_STORE=" + s.path(other.label("store"))); run%2 == 1 {
+		return []*settings{&other, s}
+	}
+	return []*settings{s, &other}
+}
+
+// label returns the name of this build's measure, or of its store.
+func (s *settings) label(name string) string {
+	if s.isBaseline {
+		return "baseline-" + name
+	}
+	return name
+}
 
 // ran is what a job reports of itself, and what it took.
 type ran struct {
@@ -124,7 +171,7 @@ type ran struct {
 // submit runs a command that reports a job, and holds it to the budget.
 func (s *settings) submit(args ...string) (r ran, err error) {
 	r.Outcome = s.rig.Submit(append([]string{"--json"}, args...)...)
-	if err = r.JSON(&r); err == nil && r.Peak > s.budget {
+	if err = r.JSON(&r); err == nil && r.Peak > s.budget && !s.isBaseline {
 		err = fmt.Errorf("its peak of %d MiB is above the budget", r.Peak>>20)
 	}
 	if err != nil {
