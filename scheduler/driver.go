@@ -180,7 +180,7 @@ func (d *driver) facts() ([]int64, error) {
 // extend plans the job with the facts so far, and gives the run the stages that are new.
 func (d *driver) extend() (err error) {
 	spec := &d.record.Spec
-	if d.plan, d.results, err = ops.Compile(spec.Request(d.record.Facts)); err == nil {
+	if d.plan, d.results, err = spec.Compile(d.record.Facts); err == nil {
 		err = spec.Check(d.plan)
 	}
 	if err != nil {

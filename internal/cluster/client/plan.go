@@ -95,7 +95,10 @@ func (s *Session) Plan(ctx context.Context, request Request) (*Planned, error) {
 		p.Spec.Inputs[name] = input
 		return &input.Layout, nil, nil
 	}
-	if err = s.compile(p, compile); err != nil {
+	if err = s.compile(p, compile); err == nil {
+		err = p.Spec.Offer(p.Plan, p.Results)
+	}
+	if err != nil {
 		return nil, err
 	}
 	for _, stage := range p.Plan.Stages {

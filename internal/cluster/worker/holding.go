@@ -19,7 +19,6 @@ import (
 	"outcore/internal/exec"
 	"outcore/internal/exec/spill"
 	"outcore/internal/exec/strided"
-	"outcore/ops"
 	"outcore/store"
 )
 
@@ -80,7 +79,7 @@ func (h *holding) close() {
 
 // prepare plans the job with the facts so far, and lists the tasks that this worker has finished.
 func (h *holding) prepare(r *job.Record) (answer wire.Answer, err error) {
-	plan, _, err := ops.Compile(h.spec.Request(r.Facts))
+	plan, _, err := h.spec.Compile(r.Facts)
 	if err != nil {
 		return answer, err
 	}
