@@ -55,7 +55,7 @@ func TestDocumentedExamples(t *testing.T) {
 
 func TestBesidePython(t *testing.T) {
 	t.Parallel()
-	python := exec.Command(needs(t, "OUTCORE_TEST_PYTHON", "a Python with numpy, pyarrow, safetensors and zarr"), "-B", "-m", "unittest")
+	python := exec.Command(needs(t, "OUTCORE_TEST_PYTHON", "a Python with numpy, pyarrow, safetensors, xarray and zarr"), "-B", "-m", "unittest")
 	python.Dir, python.Env = "python", append(newPlace(t).Command("submit").Env, "OUTCORE_TEST_SUBMIT="+filepath.Join(bin, "submit"))
 	require.NoError(t, rig.Begin(python)().Err())
 }

@@ -99,6 +99,11 @@ type outcome struct {
 func (s *scope) finish(planner *plan.Planner, o outcome) (*exec.Plan, []Result, error) {
 	s.warnOfPacking(planner, o.targets)
 	p, err := planner.Finish(o.targets)
+	for i := 0; err == nil && i < len(p.Stages); i++ {
+		if stage := p.Stages[i]; stage.Role == exec.Outputs && o.targets[stage.Index].Blocks {
+			stage.Origins, stage.Holds = expr.Origins(o.values[stage.Index].Node), expr.Holds(o.values[stage.Index].Node)
+		}
+	}
 	if err == nil && s.request.KeepGraph && o.values != nil {
 		p.Graph, err = expr.Marshal(o.values)
 	}

@@ -18,7 +18,10 @@ func init() {
 	define("packed", "x", func(c *call) any { return packedSource(c) })
 	define("decode", "x", func(c *call) any {
 		x := packedSource(c)
-		if encoding := c.s.layouts[x.Op.(expr.Input).Name].Encoding; encoding != nil {
+		name := x.Op.(expr.Input).Name
+		if encoding := c.s.layouts[name].Encoding; encoding != nil && encoding.Decoded == 0 {
+			return decodedInput(c, exec.DecodedName(name))
+		} else if encoding != nil {
 			return decode(c, x, encoding)
 		}
 		return x
@@ -42,6 +45,15 @@ func (v value) notRaw() {
 	if input, ok := v.tensor().Op.(expr.Input); ok && !input.Packed {
 		v.s.rawUses[input.Name]--
 	}
+}
+
+// decodedInput returns the input that stands for a pattern whose files are each decoded as they are read.
+func decodedInput(c *call, name string) *expr.Node {
+	layout, _, err := c.s.input(name)
+	if c.arg("x").check(err); layout == nil {
+		c.arg("x").fail("its files are not all packed alike, and nothing is bound to %s", name)
+	}
+	return c.g.Add(expr.Input{Tensor: expr.Tensor{DType: layout.DType, Shape: layout.Shape}, Name: name})
 }
 
 func decode(c *call, x *expr.Node, e *exec.Encoding) *expr.Node {

@@ -47,7 +47,7 @@ type explainedStage struct {
 func explain(p *client.Planned, verbose bool) explanation {
 	e := explanation{
 		Results: []result{}, Partial: p.Plan.Partial, PeakMemory: p.Memory, TaskMemory: int64(p.Spec.Budget), Slots: p.Slots,
-		Scratch: p.Plan.Scratch(), Warnings: p.Plan.Warnings,
+		Scratch: p.Plan.Scratch(), Warnings: p.Warnings,
 	}
 	if e.verbose = verbose; verbose {
 		e.Passes, e.MorePasses, e.Graph = p.Plan.Notes, p.Plan.MoreNotes, p.Plan.Graph

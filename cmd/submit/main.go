@@ -21,7 +21,9 @@ type app struct {
 	cli.Flags
 	chunk       string
 	json, quiet bool
-	printed     bool // the one JSON document
+	printed     bool     // the one JSON document
+	submitted   string   // the ID of the job, if this command submitted one
+	warnings    []string // that have been given
 	session     *client.Session
 	bar         bar
 }

@@ -48,7 +48,7 @@ func (a *app) plot(ctx context.Context, request client.Request, kind string) err
 	}
 	defer os.RemoveAll(folder)
 	request.Outputs[0].Place, request.Sketch = filepath.Join(folder, "sketch.raw"), kind
-	j, err := a.session.Submit(ctx, request, false)
+	j, err := a.submit(ctx, request, false)
 	if err != nil {
 		return err
 	}
@@ -57,6 +57,7 @@ func (a *app) plot(ctx context.Context, request client.Request, kind string) err
 		_ = a.session.Cancel(context.WithoutCancel(ctx), j.ID) // its sketch has nowhere to go, and it may have ended
 		return err
 	}
+	a.warnOf(record)
 	values, err := os.ReadFile(request.Outputs[0].Place)
 	if err != nil {
 		return err
@@ -71,5 +72,9 @@ func (a *app) plot(ctx context.Context, request client.Request, kind string) err
 		return err
 	}
 	a.say("wrote " + path)
-	return a.print(map[string]any{"job": j.ID, "results": []result{{Name: r.Name, Destination: path, DType: r.DType, Shape: r.Shape}}}, func() string { return "" })
+	document := map[string]any{"job": j.ID, "results": []result{{Name: r.Name, Destination: path, DType: r.DType, Shape: r.Shape}}}
+	if len(a.warnings) > 0 {
+		document["warnings"] = a.warnings
+	}
+	return a.print(document, func() string { return "" })
 }

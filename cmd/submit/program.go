@@ -146,12 +146,9 @@ func (a *app) parseChunk(r *client.Request) (err error) {
 
 func (a *app) run(ctx context.Context, request client.Request, detach bool) error {
 	started := time.Now()
-	j, err := a.session.Submit(ctx, request, detach)
+	j, err := a.submit(ctx, request, detach)
 	if err != nil {
 		return err
-	}
-	for _, warning := range j.Warnings {
-		a.say("warning: " + warning)
 	}
 	if !detach {
 		return a.attend(ctx, j, started)

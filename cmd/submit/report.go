@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -70,15 +71,44 @@ func nest(shape chunk.Shape, texts []string) any {
 	return items
 }
 
+// warn gives the user each warning that it has not given yet.
+func (a *app) warn(warnings []string) {
+	for _, warning := range warnings {
+		if !slices.Contains(a.warnings, warning) {
+			a.warnings = append(a.warnings, warning)
+			a.say("warning: " + warning)
+		}
+	}
+}
+
+// warnOf gives the warnings of a job that is done, unless this command submitted it and its plan was whole by then.
+func (a *app) warnOf(record job.Record) {
+	if record.ID != "" && (record.ID != a.submitted || len(record.Facts) > 0) {
+		a.warn(client.Warnings(record))
+	}
+}
+
+// submit submits a job, and gives its warnings.
+func (a *app) submit(ctx context.Context, request client.Request, detach bool) (*client.Job, error) {
+	j, err := a.session.Submit(ctx, request, detach)
+	if err == nil {
+		a.submitted = j.ID
+		a.warn(j.Warnings)
+	}
+	return j, err
+}
+
 // report prints what a job that is done has made.
 func (a *app) report(record job.Record, took time.Duration) error {
 	all := results(record)
+	a.warnOf(record)
 	document := struct {
-		Job     string      `json:"job,omitempty"`
-		Seconds float64     `json:"seconds"`
-		Results []result    `json:"results"`
-		Summary job.Summary `json:"summary"`
-	}{record.ID, took.Seconds(), all, record.Summary}
+		Job      string      `json:"job,omitempty"`
+		Seconds  float64     `json:"seconds"`
+		Results  []result    `json:"results"`
+		Summary  job.Summary `json:"summary"`
+		Warnings []string    `json:"warnings,omitempty"`
+	}{record.ID, took.Seconds(), all, record.Summary, a.warnings}
 	return a.print(document, func() (text string) {
 		for _, r := range all {
 			switch {

@@ -4,14 +4,20 @@ import "outcore/chunk"
 
 // Encoding is what a source's CF attributes say of its elements. To decode one, view it as Stored; make it NaN if it is
 // among Missing; and compute it times Scale plus Offset, in the type Decoded.
+//
+// The files of a pattern may each be packed in their own way. Its Encoding then has only Attributes, and another input,
+// under DecodedName, decodes each file as it is read.
 type Encoding struct {
 	// Attributes names the attributes that say so, such as scale_factor.
 	Attributes []string `json:"attributes"`
 	// Stored has the size of the source's type, and differs from it under _Unsigned.
-	Stored  chunk.DType `json:"stored"`
-	Decoded chunk.DType `json:"decoded"`
+	Stored  chunk.DType `json:"stored,omitempty"`
+	Decoded chunk.DType `json:"decoded,omitempty"`
 	// Missing holds elements of the type Stored.
 	Missing [][]byte `json:"missing,omitempty"`
 	Scale   *float64 `json:"scale,omitempty"`
 	Offset  *float64 `json:"offset,omitempty"`
 }
+
+// DecodedName returns the name of the input that has the decoded values of a pattern whose files are packed unevenly.
+func DecodedName(name string) string { return "decode(" + name + ")" }

@@ -3,7 +3,6 @@ package format
 import (
 	"encoding/binary"
 	"errors"
-	"fmt"
 
 	flatbuffers "github.com/google/flatbuffers/go"
 
@@ -98,12 +97,17 @@ func (f arrowField) dtype() (d chunk.DType, err error) {
 	return d, err
 }
 
+const (
+	maxArrowDepth  = 64
+	maxArrowFields = 1 << 20
+)
+
 // place is where a field's entries are in the lists of a record batch.
 type place struct{ node, buffer, views int }
 
 // past returns the place of the field after f.
 func (p place) past(f arrowField, depth int) place {
-	if p.node++; depth > 64 || p.node > 1<<20 {
+	if p.node++; depth > maxArrowDepth || p.node > maxArrowFields {
 		panic("its fields nest too deeply")
 	}
 	switch f.kind() {
@@ -120,74 +124,4 @@ func (p place) past(f arrowField, depth int) place {
 		p = p.past(arrowField{child}, depth+1)
 	}
 	return p
-}
-
-// arrowBatch is a record batch's metadata, and where its body is.
-type arrowBatch struct {
-	table
-	body int64
-}
-
-// readMessage returns the message at an offset and where its body starts, or false at the end of a stream.
-func readMessage(f *file, offset int64) (message table, body int64, found bool, err error) {
-	if offset == f.size {
-		return message, 0, false, nil
-	}
-	prefix, err := f.metadata(offset, 8)
-	if err == nil && binary.LittleEndian.Uint32(prefix) != 0xffffffff {
-		err = errors.New("it is not an Arrow IPC file (Feather version 1 is not supported), or is damaged")
-	}
-	if err != nil || binary.LittleEndian.Uint32(prefix[4:]) == 0 {
-		return message, 0, false, err
-	}
-	data, err := f.metadata(offset+8, int64(binary.LittleEndian.Uint32(prefix[4:])))
-	if err != nil {
-		return message, 0, false, err
-	}
-	return rootTable(data), offset + 8 + int64(len(data)), true, nil
-}
-
-// readArrow returns the schema of a file or a stream, and a way to visit its record batches.
-func readArrow(f *file) (schema table, batches func(visit func(arrowBatch) error) error, err error) {
-	const magic, recordBatch = "ARROW1", 3
-	visitAt := func(offset int64, visit func(arrowBatch) error) (next int64, err error) {
-		message, body, found, err := readMessage(f, offset)
-		if !found {
-			return 0, err
-		}
-		if _, err = f.section(body, message.GetInt64Slot(slot(3), 0)); err == nil && message.GetByteSlot(slot(1), 0) == recordBatch {
-			err = visit(arrowBatch{message.child(2), body})
-		}
-		return body + message.GetInt64Slot(slot(3), 0), err
-	}
-	if start, _ := f.metadata(0, 6); string(start) != magic {
-		first, next, found, err := readMessage(f, 0)
-		if !found {
-			return schema, nil, errors.Join(err, errors.New("it has no Arrow schema"))
-		}
-		return first.child(2), func(visit func(arrowBatch) error) (err error) {
-			for offset := next; offset > 0 && err == nil; {
-				offset, err = visitAt(offset, visit)
-			}
-			return err
-		}, nil
-	}
-	end, err := f.metadata(f.size-10, 10)
-	if err != nil || string(end[4:]) != magic {
-		return schema, nil, errors.New("it is truncated: it does not end as an Arrow file does")
-	}
-	length := int64(binary.LittleEndian.Uint32(end))
-	data, err := f.metadata(f.size-10-length, length)
-	if err != nil {
-		return schema, nil, err
-	}
-	footer := rootTable(data)
-	return footer.child(1), func(visit func(arrowBatch) error) error {
-		for blocks := footer.vector(3, 24); len(blocks) > 0; blocks = blocks[24:] {
-			if next, err := visitAt(long(blocks, 0), visit); err != nil || next == 0 {
-				return errors.Join(err, fmt.Errorf("its batch at offset %d cannot be read", long(blocks, 0)))
-			}
-		}
-		return nil
-	}, nil
 }

@@ -17,7 +17,7 @@ import (
 )
 
 func init() {
-	arrow := codec{open: fromFile(openArrow), frame: frameArrow}
+	arrow := codec{open: fromFile(openArrow), frame: frameArrow, merge: mergeArrow}
 	codecs[".arrow"], codecs[".feather"] = arrow, arrow
 }
 
@@ -29,13 +29,11 @@ const (
 )
 
 func openArrow(f *file, key string) (Source, error) {
-	schema, batches, err := readArrow(f)
+	table, err := readArrow(f)
 	if err != nil {
 		return nil, err
-	} else if schema.GetInt16Slot(slot(0), 0) != 0 {
-		return nil, errors.New("big-endian Arrow files are not supported")
 	}
-	fields, keys, places := schema.children(1), []string{}, []place{{}}
+	fields, keys, places := table.schema.children(1), []string{}, []place{{}}
 	for i, field := range fields {
 		keys, places = append(keys, field.text(0)), append(places, places[i].past(arrowField{field}, 0))
 	}
@@ -44,7 +42,7 @@ func openArrow(f *file, key string) (Source, error) {
 		if err != nil {
 			return nil, err
 		}
-		return c.batched, batches(c.addBatch)
+		return c.batched, table.batches(c.addBatch)
 	})
 }
 

@@ -4,18 +4,31 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"sync"
+	"slices"
+	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/sys/unix"
 
-	"outcore/chunk"
 	"outcore/internal/base/host"
 	"outcore/internal/base/paged"
-	"outcore/internal/exec/strided"
 )
+
+// FolderWriter writes a format that keeps a tensor as many files or objects. Its methods do what those of Address and
+// Draft, and the functions, of the same names do.
+type FolderWriter interface {
+	Writable(ctx context.Context, a *Address) error
+	Check(ctx context.Context, drafts []Draft) (warnings []string, err error)
+	Create(ctx context.Context, d Draft) (Sink, error)
+	Started(ctx context.Context, d Draft) bool
+	Publish(ctx context.Context, drafts []Draft) error
+	Discard(ctx context.Context, d Draft) error
+}
+
+// folderWriter returns nil for a format of single files.
+func (a Address) folderWriter() FolderWriter { return codecs[a.ending()].folder }
 
 // Target returns the file that writing replaces: the path, or what it is a link to.
 func (a Address) Target() string {
@@ -25,10 +38,33 @@ func (a Address) Target() string {
 	return a.Path
 }
 
-// Temporary returns the hidden name, beside the destination, under which it is written.
+// Clashes reports whether writing one destination would undo the writing of another.
+func (a Address) Clashes(b Address) bool {
+	resolve := func(a Address) string {
+		if a.Remote() {
+			return a.Path + "/"
+		}
+		existing := NearestExisting(a.Path)
+		return filepath.Join(Address{Path: existing}.Target(), a.Path[len(existing):]) + "/"
+	}
+	p, q := resolve(a), resolve(b)
+	if p == q && a.Merges() && b.Merges() {
+		return a.Key == b.Key
+	}
+	return strings.HasPrefix(p, q) || strings.HasPrefix(q, p)
+}
+
+// Temporary returns the hidden name, near the destination, under which it is written.
 func (d Draft) Temporary() string {
-	name := fmt.Sprintf(".outcore-%s-%08x.partial", d.Job, paged.Checksum(0, []byte(filepath.Base(d.Path))))
-	return filepath.Join(filepath.Dir(d.Target()), name)
+	name := fmt.Sprintf(".outcore-%s-%08x", d.Job, paged.Checksum(0, []byte(filepath.Base(d.Path))))
+	if d.Ordinal > 0 {
+		name += fmt.Sprint("-", d.Ordinal)
+	}
+	folder := filepath.Dir(d.Target())
+	if d.Zarr != nil && d.Zarr.Staging != "" {
+		folder = d.Zarr.Staging
+	}
+	return filepath.Join(folder, name+".partial")
 }
 
 // Writable reports whether a destination's format and place can be written, and settles how.
@@ -37,11 +73,10 @@ func (a *Address) Writable(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	path := a.Target()
-	info, err := os.Stat(path)
+	info, err := os.Stat(a.Target())
 	switch {
-	case a.Chunked():
-		err = a.checkZarrPlace(ctx)
+	case c.folder != nil:
+		err = c.folder.Writable(ctx, a)
 	case c.frame == nil:
 		err = errors.New("this format can be read but not written")
 	case a.Remote():
@@ -49,14 +84,17 @@ func (a *Address) Writable(ctx context.Context) error {
 	case err == nil && !info.Mode().IsRegular():
 		err = errors.New("it exists and is not a regular file")
 	case err == nil:
-		err = unix.Access(path, unix.W_OK)
+		err = unix.Access(a.Target(), unix.W_OK)
 	default:
 		err = host.IgnoreMissing(err)
 	}
 	if err == nil && !a.Remote() {
-		if err = unix.Access(filepath.Dir(path), unix.W_OK|unix.X_OK); err != nil {
+		if err = unix.Access(filepath.Dir(Draft{Address: *a}.Temporary()), unix.W_OK|unix.X_OK); err != nil {
 			err = fmt.Errorf("its folder: %w", err)
 		}
+	}
+	if err == nil && a.Merges() {
+		err = checkMerge(ctx, *a, nil)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot write %s: %w", a.Path, err)
@@ -66,7 +104,10 @@ func (a *Address) Writable(ctx context.Context) error {
 
 func (d Draft) frame() (header, footer []byte, err error) {
 	c, err := d.codec()
-	if err == nil && !d.Chunked() {
+	if !utf8.ValidString(d.Key) {
+		err = errors.New("the key is not valid UTF-8")
+	}
+	if err == nil {
 		header, footer, err = c.frame(d)
 	}
 	if err != nil {
@@ -75,114 +116,100 @@ func (d Draft) frame() (header, footer []byte, err error) {
 	return header, footer, err
 }
 
-// Check reports whether the format can hold the tensor.
-func (d Draft) Check() error {
-	_, _, err := d.frame()
-	return err
+// together sorts a job's drafts into those that are checked and published at once: the keys of one file, and the
+// tensors of a format that has a FolderWriter.
+func together(drafts []Draft) (sets [][]Draft) {
+	for _, d := range drafts {
+		i := slices.IndexFunc(sets, func(set []Draft) bool {
+			if d.folderWriter() != nil {
+				return set[0].ending() == d.ending()
+			}
+			return d.Merges() && set[0].Merges() && d.sameFile(set[0].Address)
+		})
+		if i < 0 {
+			i, sets = len(sets), append(sets, nil)
+		}
+		sets[i] = append(sets[i], d)
+	}
+	return sets
+}
+
+func (a Address) sameFile(b Address) bool {
+	a.Key, b.Key = "", ""
+	return a.Clashes(b)
+}
+
+// Check reports whether a job's destinations can hold its tensors, beside what stays in them.
+func Check(ctx context.Context, drafts []Draft) (warnings []string, err error) {
+	for _, set := range together(drafts) {
+		if writer := set[0].folderWriter(); writer != nil {
+			more, failed := writer.Check(ctx, set)
+			warnings, err = append(warnings, more...), errors.Join(err, failed)
+		} else {
+			err = errors.Join(err, checkFile(ctx, set))
+		}
+	}
+	return warnings, err
+}
+
+func checkFile(ctx context.Context, drafts []Draft) error {
+	var parts []Keyed
+	for _, d := range drafts {
+		header, footer, err := d.frame()
+		if err != nil {
+			return err
+		}
+		parts = append(parts, Keyed{d.Key, blankFile(header, d.Shape.Size()*d.DType.Size(), footer)})
+	}
+	if !drafts[0].Merges() {
+		return nil
+	}
+	if err := checkMerge(ctx, drafts[0].Address, parts); err != nil {
+		return fmt.Errorf("cannot write %s: %w", drafts[0].Path, err)
+	}
+	return nil
 }
 
 // Create opens the temporary file, and makes it if this is its first writer.
 func (d Draft) Create(ctx context.Context) (Sink, error) {
-	if d.Chunked() {
-		return d.createZarr(ctx)
+	if writer := d.folderWriter(); writer != nil {
+		return writer.Create(ctx, d)
 	}
-	header, footer, err := d.frame()
-	if err != nil {
-		return nil, err
-	}
-	mode := fs.FileMode(0o666)
-	if replaced, err := os.Stat(d.Path); err == nil {
-		mode = replaced.Mode().Perm()
-	}
-	file, err := os.OpenFile(d.Temporary(), os.O_WRONLY|os.O_CREATE, mode)
-	if err != nil {
-		return nil, err
-	}
-	s := &denseSink{file: file, places: strided.Dense(nil, d.DType.Size(), d.Shape), written: make(chan [2]int64, 64)}
-	s.places.Offset = int64(len(header))
-	end := s.places.Offset + d.Shape.Size()*d.DType.Size()
-	if err = host.Reserve(file, 0, end+int64(len(footer))); err == nil {
-		_, err = file.WriteAt(header, 0)
-	}
-	if err == nil {
-		_, err = file.WriteAt(footer, end)
-	}
-	if err != nil {
-		return nil, errors.Join(err, file.Close())
-	}
-	s.flusher.Go(func() {
-		for extent := range s.written {
-			host.StartWriteback(file, extent[0], extent[1]-extent[0])
-		}
-	})
-	return s, nil
+	return d.createDense()
 }
 
 // Started reports whether the temporary file exists.
 func (d Draft) Started(ctx context.Context) bool {
-	if d.Chunked() {
-		_, metadata, err := d.pendingZarr(ctx)
-		return err == nil && metadata != nil
+	if writer := d.folderWriter(); writer != nil {
+		return writer.Started(ctx, d)
 	}
 	_, err := os.Stat(d.Temporary())
 	return err == nil
 }
 
-// Publish gives the synced temporary file the destination's name. If there is none, that has been done.
-func (d Draft) Publish(ctx context.Context) error {
-	if d.Chunked() {
-		return d.publishZarr(ctx)
-	}
-	return host.IgnoreMissing(host.Rename(d.Temporary(), d.Target()))
-}
-
-// Discard deletes the temporary file.
-func (d Draft) Discard(ctx context.Context) error {
-	if d.Remote() {
-		return d.discardRemoteZarr(context.WithoutCancel(ctx))
-	}
-	return os.RemoveAll(d.Temporary())
-}
-
-// denseSink writes elements in C order, and has the disk start on them while the next are computed.
-type denseSink struct {
-	file    *os.File
-	places  strided.Array
-	written chan [2]int64
-	flusher sync.WaitGroup
-	// turn is held while a tile is written. The kernel lets one thread at a time write to a file, and threads that take
-	// turns by the row spend their time waking each other.
-	turn sync.Mutex
-}
-
-func (s *denseSink) Write(_ context.Context, box chunk.Region, tile strided.Array, _ []byte) error {
-	places := s.places.Box(box)
-	s.turn.Lock()
-	err := strided.Write(s.file, places, tile)
-	if s.turn.Unlock(); err != nil {
-		return err
-	}
-	// A tile of short rows shares its pages with its neighbours, so the last in a band sends the whole band.
-	low, high := places.Extent()
-	if high-low > tile.Len()*tile.Size {
-		for axis := 1; axis < len(box); axis++ {
-			if box[axis].Last() < s.places.Axes[axis].Len-1 {
-				return nil
-			}
+// Publish gives a job's synced temporary files their destinations' names. Where there is none, that has been done, so
+// it can be repeated after a kill. An error that is a refusal will not go away by repeating it.
+func Publish(ctx context.Context, drafts ...Draft) (err error) {
+	for _, set := range together(drafts) {
+		switch d := set[0]; {
+		case d.folderWriter() != nil:
+			err = d.folderWriter().Publish(ctx, set)
+		case d.Merges():
+			err = publishMerged(ctx, set)
+		default:
+			err = host.IgnoreMissing(host.Rename(d.Temporary(), d.Target()))
 		}
-		low, high = s.places.Box(box[:1]).Extent()
-	}
-	select {
-	case s.written <- [2]int64{low, high}:
-	default: // the disk has enough to do
+		if err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
-func (s *denseSink) Sync() error { return s.file.Sync() }
-
-func (s *denseSink) Close() error {
-	close(s.written)
-	s.flusher.Wait()
-	return s.file.Close()
+// Discard deletes the temporary file.
+func (d Draft) Discard(ctx context.Context) error {
+	if writer := d.folderWriter(); writer != nil {
+		return writer.Discard(context.WithoutCancel(ctx), d)
+	}
+	return errors.Join(os.RemoveAll(d.merging()), os.RemoveAll(d.Temporary()))
 }

@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -42,32 +44,59 @@ type Address struct {
 	Key  string `json:"key,omitempty"`
 	// BareKeys says that a Zarr array is to be written with chunk keys such as 0.1, and not c/0/1.
 	BareKeys bool `json:"bare_keys,omitempty"`
+	// Decode says that each file of a pattern is to be decoded by its own CF attributes.
+	Decode bool `json:"decode,omitempty"`
+	// Ordinal tells the temporary file of a destination from those of the job's other outputs.
+	Ordinal int `json:"ordinal,omitempty"`
+	// Zarr is what Writable has settled about a Zarr destination. Without it, the array is of version 3 and in no group.
+	Zarr *ZarrPlace `json:"zarr,omitempty"`
 
 	sparing bool // it is one of too many files to keep open
 }
 
 func (a Address) String() string { return strings.TrimSuffix(a.Path+":"+a.Key, ":") }
 
-// Under reports whether the path lies in one of some folders, also once its links are followed.
+// Under reports whether all that is read or written at the address lies in some folders, also once links are followed.
 func (a Address) Under(folders []string) bool {
 	paths := []string{a.Path}
-	if a.Remote() {
-		return !strings.Contains(a.Path, "..") && slices.ContainsFunc(folders, func(f string) bool { return strings.HasPrefix(a.Path, strings.TrimRight(f, "/")+"/") })
-	} else if a.isPattern() {
+	if a.isPattern() && !a.Remote() {
 		paths, _ = a.matches(context.Background())
-	} else if a.Chunked() {
-		paths[0] = filepath.Join(a.Path, a.Key)
+	} else if a.Chunked() && a.Key != "" {
+		paths[0] += "/" + a.Key
 	}
-	return !slices.ContainsFunc(paths, func(path string) bool {
-		resolved, err := filepath.EvalSymlinks(path)
-		if errors.Is(err, fs.ErrNotExist) {
-			resolved, err = filepath.EvalSymlinks(filepath.Dir(path))
+	if a.Zarr != nil {
+		paths = append(paths, a.Zarr.folders()...)
+	}
+	for _, path := range paths {
+		if !slices.ContainsFunc(folders, func(folder string) bool { return inside(path, folder) }) {
+			return false
 		}
-		return err != nil || !slices.ContainsFunc(folders, func(folder string) bool {
-			inside, err := filepath.Rel(folder, resolved)
-			return err == nil && filepath.IsLocal(inside)
-		})
-	})
+	}
+	return true
+}
+
+func inside(path, folder string) bool {
+	if objects.IsS3(path) {
+		climbs := slices.Contains(strings.Split(path, "/"), "..")
+		return !climbs && strings.HasPrefix(path+"/", strings.TrimRight(folder, "/")+"/")
+	}
+	resolved, err := filepath.EvalSymlinks(NearestExisting(filepath.Clean(path)))
+	if err != nil {
+		return false
+	}
+	relative, err := filepath.Rel(folder, resolved)
+	return err == nil && filepath.IsLocal(relative)
+}
+
+// NearestExisting returns a local path if there is something there, and else the nearest folder above it that exists.
+func NearestExisting(path string) string {
+	for path != filepath.Dir(path) {
+		if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
+			break
+		}
+		path = filepath.Dir(path)
+	}
+	return path
 }
 
 // Draft is a destination, and the tensor that a job is writing for it.
@@ -77,6 +106,8 @@ type Draft struct {
 	DType chunk.DType
 	Shape chunk.Shape
 	Chunk chunk.Shape // for a format that has blocks
+	// Description is what it inherits from its sources, for a format that can say so.
+	Description Description
 }
 
 // codec is one format. One that is not written as one array has no frame.
@@ -84,6 +115,11 @@ type codec struct {
 	open func(ctx context.Context, a Address) (Source, error)
 	// frame returns what stands before and after the elements, which are in C order.
 	frame func(d Draft) (header, footer []byte, err error)
+	// merge is for a format that holds several tensors by key. It works out the file that has the drafts' tensors and
+	// all else that old has, and returns how to write that. Old is nil if there is no file yet.
+	merge func(old *file, drafts []Keyed) (write func(io.Writer) error, err error)
+	// folder is for a format that keeps a tensor as many files or objects.
+	folder FolderWriter
 }
 
 var codecs = map[string]codec{}

@@ -35,7 +35,7 @@ func written(t testing.TB, name string) []byte {
 	draft := format.Draft{Address: format.Address{Path: filepath.Join(t.TempDir(), name)}, Job: "j", DType: chunk.Int16, Shape: sample.Shape()}
 	sink, err := draft.Create(t.Context())
 	require.NoError(t, err)
-	require.NoError(t, errors.Join(sink.Write(t.Context(), chunk.Whole(draft.Shape), sample, nil), sink.Close(), draft.Publish(t.Context())))
+	require.NoError(t, errors.Join(sink.Write(t.Context(), chunk.Whole(draft.Shape), sample, nil), sink.Close(), format.Publish(t.Context(), draft)))
 	data, err := os.ReadFile(draft.Path)
 	require.NoError(t, err)
 	return data

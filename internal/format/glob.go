@@ -72,6 +72,9 @@ type joined struct {
 	paths  []string
 	parts  []Source
 	starts []int64
+
+	description Description
+	decoding    bool // each file is decoded as it is read
 }
 
 func openPattern(ctx context.Context, a Address) (_ Source, err error) {
@@ -91,8 +94,48 @@ func openPattern(ctx context.Context, a Address) (_ Source, err error) {
 			return nil, errors.Join(err, j.Close())
 		}
 	}
+	if j.describe(); a.Decode {
+		j.decode()
+	}
 	return j, nil
 }
+
+// describe finds what the files agree on. If they are packed unevenly, the encoding only names the attributes.
+func (j *joined) describe() {
+	first := j.parts[0].Layout().Encoding
+	j.description, j.layout.Encoding = Describe(j.parts[0]), first
+	var attributes []string
+	var unevenly bool
+	for _, part := range j.parts {
+		e := part.Layout().Encoding
+		j.description, unevenly = j.description.Common(Describe(part)), unevenly || !SameEncoding(first, e)
+		if e != nil {
+			attributes = append(attributes, e.Attributes...)
+		}
+	}
+	if unevenly {
+		attributes = slices.DeleteFunc(slices.Clone(packing), func(name string) bool { return !slices.Contains(attributes, name) })
+		j.layout.Encoding = &exec.Encoding{Attributes: attributes}
+		j.description = Description{Dimensions: j.description.Dimensions}
+	}
+}
+
+// decode has the elements decoded, to a type that holds those of every file.
+func (j *joined) decode() {
+	for i, part := range j.parts {
+		decoded := part.Layout().DType
+		if e := part.Layout().Encoding; e != nil {
+			decoded = e.Decoded
+		}
+		if i == 0 {
+			j.layout.DType = decoded
+		}
+		j.layout.DType = holdingBoth(j.layout.DType, decoded)
+	}
+	j.decoding, j.layout.Encoding, j.description = true, nil, Description{Dimensions: j.description.Dimensions}
+}
+
+func (j *joined) Description() Description { return j.description }
 
 func (j *joined) add(path string, l exec.Layout) error {
 	if len(l.Shape) == 0 {
@@ -116,8 +159,14 @@ func (j *joined) Layout() exec.Layout { return j.layout }
 
 func (j *joined) Read(ctx context.Context, r chunk.Region, dst strided.Array, w *Workspace) error {
 	for i, c := range strided.Crossings(j.starts, r[0]) {
-		if err := j.parts[i].Read(ctx, r.With(0, c.Span), dst.Range(0, c.At, c.Span.Count), w); err != nil {
+		l, rows := j.parts[i].Layout(), dst.Range(0, c.At, c.Span.Count)
+		stored := rows
+		stored.Size = l.DType.Size()
+		if err := j.parts[i].Read(ctx, r.With(0, c.Span), stored, w); err != nil {
 			return fmt.Errorf("%s: %w", j.paths[i], err)
+		}
+		if j.decoding {
+			decodeInPlace(rows, j.layout.DType, l.DType, l.Encoding, w.Bounce)
 		}
 	}
 	return nil

@@ -111,6 +111,14 @@ func parseTypeCode(code string) (d chunk.DType, bigEndian bool, err error) {
 	return d, strings.HasPrefix(code, ">"), err
 }
 
+// typeCode returns NumPy's type string for little-endian elements.
+func typeCode(d chunk.DType) string {
+	if d.Size() == 1 {
+		return fmt.Sprintf("|%c1", d.Kind())
+	}
+	return fmt.Sprintf("<%c%d", d.Kind(), d.Size())
+}
+
 // frameNPY writes the header that NumPy would, byte for byte.
 func frameNPY(d Draft) (header, footer []byte, err error) {
 	if d.Key != "" {
@@ -118,8 +126,7 @@ func frameNPY(d Draft) (header, footer []byte, err error) {
 	} else if d.DType == chunk.BFloat16 {
 		return nil, nil, errors.New(`.npy has no bfloat16; write .safetensors, or use astype("float32")`)
 	}
-	order := map[bool]string{true: "|", false: "<"}[d.DType.Size() == 1]
-	text := fmt.Sprintf("{'descr': '%s%c%d', 'fortran_order': False, 'shape': %v, }", order, d.DType.Kind(), d.DType.Size(), d.Shape)
+	text := fmt.Sprintf("{'descr': '%s', 'fortran_order': False, 'shape': %v, }", typeCode(d.DType), d.Shape)
 	if len(d.Shape) > 0 { // room for the first length to grow in place
 		text += strings.Repeat(" ", 21-len(fmt.Sprint(d.Shape[0])))
 	}

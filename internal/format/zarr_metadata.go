@@ -38,6 +38,9 @@ func (k zarrKeys) of(box chunk.Region, cell chunk.Shape) string {
 	return cmp.Or(strings.Join(parts, k.separator), "0")
 }
 
+// first returns the key of the first chunk of an array of some rank.
+func (k zarrKeys) first(rank int) string { return k.of(make(chunk.Region, rank), strided.Ones(rank)) }
+
 // zarrPipeline is how a chunk is encoded: its axes are reordered, and then it is either bytes that pass through
 // compressors, or a shard of inner chunks.
 type zarrPipeline struct {
@@ -84,7 +87,7 @@ func parseZarr2(data []byte) (*zarrArray, error) {
 		Order      string
 		Separator  string `json:"dimension_separator"`
 	}
-	if err := json.Unmarshal(data, &m); err != nil || m.Format != 2 || m.Order != "C" && m.Order != "F" {
+	if err := DecodeJSON(data, &m); err != nil || m.Format != 2 || m.Order != "C" && m.Order != "F" {
 		return nil, errors.Join(errors.New("its .zarray is not valid"), err)
 	}
 	code, plain := m.DType.(string)
@@ -128,7 +131,7 @@ func parseZarr3(data []byte) (*zarrArray, error) {
 		Transformers []named `json:"storage_transformers"`
 	}
 	var fields map[string]json.RawMessage
-	if err := errors.Join(json.Unmarshal(data, &m), json.Unmarshal(data, &fields)); err != nil || m.Format != 3 {
+	if err := errors.Join(DecodeJSON(data, &m), DecodeJSON(data, &fields)); err != nil || m.Format != 3 {
 		return nil, errors.Join(errors.New("its zarr.json is not valid"), err)
 	}
 	for name, value := range fields {
@@ -251,7 +254,7 @@ func (p *zarrPipeline) cell(innermost bool) chunk.Shape {
 }
 
 func parseFill(d chunk.DType, fill json.RawMessage) ([]byte, error) {
-	text := strings.Trim(string(fill), `"`)
+	text := Unquoted(fill)
 	switch {
 	case text == "" || text == "null" || text == "false":
 		return make([]byte, d.Size()), nil

@@ -2,9 +2,7 @@ package format
 
 import (
 	"bytes"
-	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -13,7 +11,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"outcore/chunk"
@@ -24,40 +21,7 @@ import (
 
 const zarrEnding = ".zarr"
 
-func init() { codecs[zarrEnding] = codec{open: openZarr} }
-
-// zarrNode is an array or a group, and the name of its metadata.
-type zarrNode struct {
-	document string
-	metadata []byte
-	group    bool
-}
-
-// findZarrNode returns what is under a key, or an error that matches fs.ErrNotExist.
-func findZarrNode(ctx context.Context, bucket objects.Bucket, key string) (n zarrNode, err error) {
-	var denied error // where S3 may not be listed, the names that the node does not have are denied
-	for _, name := range []string{"zarr.json", ".zarray", ".zgroup"} {
-		n.document = path.Join(key, name)
-		if n.metadata, err = objects.Get(ctx, bucket, n.document, maxMetadata); errors.Is(err, objects.ErrDeniedOrAbsent) {
-			denied = cmp.Or(denied, err)
-		} else if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
-			var kind struct {
-				NodeType string `json:"node_type"`
-			}
-			_ = json.Unmarshal(n.metadata, &kind) // parsing it as an array reports what is wrong
-			n.group = name == ".zgroup" || kind.NodeType == "group"
-			return n, err
-		}
-	}
-	return n, cmp.Or(denied, fs.ErrNotExist)
-}
-
-func (n zarrNode) array() (*zarrArray, error) {
-	if path.Base(n.document) == ".zarray" {
-		return parseZarr2(n.metadata)
-	}
-	return parseZarr3(n.metadata)
-}
+func init() { codecs[zarrEnding] = codec{open: openZarr, folder: zarrWriter{}} }
 
 const (
 	maxZarrDepth  = 8
@@ -93,7 +57,15 @@ func openZarr(ctx context.Context, a Address) (Source, error) {
 			return nil, err
 		}
 		array, err := n.array()
-		return &zarrSource{array, ctx, bucket, key, n.document, objects.IsS3(a.Path)}, err
+		if err != nil {
+			return nil, err
+		}
+		outline, err := n.outline(ctx, bucket)
+		if errors.Is(err, objects.ErrDeniedOrAbsent) { // an array need not have .zattrs
+			err = nil
+		}
+		description := outline.describe(n.version(), array)
+		return &zarrSource{array, ctx, bucket, key, n.document, a.Remote(), description, description.Encoding(array.dtype)}, err
 	}
 	n, err := findZarrNode(ctx, bucket, key)
 	if key != "" && !fs.ValidPath(key) {
@@ -122,10 +94,14 @@ type zarrSource struct {
 	bucket        objects.Bucket
 	key, document string
 	remote        bool
+	description   Description
+	encoding      *exec.Encoding
 }
 
+func (z *zarrSource) Description() Description { return z.description }
+
 func (z *zarrSource) Layout() exec.Layout {
-	l := exec.Layout{DType: z.dtype, Shape: z.shape, Cell: z.chunk.cell(true), Order: z.chunk.order}
+	l := exec.Layout{DType: z.dtype, Shape: z.shape, Cell: z.chunk.cell(true), Order: z.chunk.order, Encoding: z.encoding}
 	l.Packed = z.remote || z.chunk.inner != nil || len(z.chunk.compressors) > 0
 	return l
 }

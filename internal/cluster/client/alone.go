@@ -23,6 +23,7 @@ import (
 	"outcore/internal/cluster/wire"
 	"outcore/internal/cluster/worker"
 	"outcore/internal/exec/budget"
+	"outcore/internal/format"
 	"outcore/scheduler"
 )
 
@@ -172,8 +173,10 @@ func (s *Session) settle(ctx context.Context, id string) error {
 	}
 	switch {
 	case r.State == job.Committing:
-		for _, draft := range r.Drafts() {
-			err = errors.Join(err, draft.Publish(ctx))
+		if err = format.Publish(ctx, r.Drafts()...); fault.IsRefusal(err) { // a destination has changed meanwhile
+			s.Notice(fmt.Sprintf("job %s is cancelled: %v", id, err))
+			r, err = s.books.Move(ctx, id, job.Cancelled, job.Committing)
+			break
 		}
 		if err == nil {
 			_, err = s.books.Name(ctx, &r)

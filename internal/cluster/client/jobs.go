@@ -58,10 +58,12 @@ func (s *Session) submit(ctx context.Context, request Request, detach bool) (*Jo
 				return nil, err
 			}
 			defer unpin()
-			p.Spec.Inputs[name] = job.Stored(input.Label, m)
+			uploaded := job.Stored(input.Label, m)
+			uploaded.Layout.Encoding, uploaded.Description = input.Layout.Encoding, input.Description
+			p.Spec.Inputs[name] = uploaded
 		}
 	}
-	j := &Job{ID: p.ID, Warnings: p.Plan.Warnings, unlock: func() {}}
+	j := &Job{ID: p.ID, Warnings: p.Warnings, unlock: func() {}}
 	if s.bus == nil {
 		if j.unlock, err = s.lock(ctx, j.ID, time.Second); err != nil {
 			return nil, err

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -53,6 +54,8 @@ type Planned struct {
 	// Memory and Slots are the largest budget of a process that runs it, and how many tasks run at once in all.
 	Memory int64
 	Slots  int
+	// Warnings are those of the plan, and of the destinations.
+	Warnings []string
 
 	workers []wire.Worker
 	devices []wire.Worker // alone, one that stands for this process
@@ -81,9 +84,13 @@ func (s *Session) Plan(ctx context.Context, request Request) (*Planned, error) {
 	if err != nil {
 		return nil, err
 	}
+	p.trimDescriptions()
 	compile := p.Spec.Request(nil)
 	compile.KeepGraph = request.KeepGraph
 	compile.Lookup = func(name string) (*exec.Layout, []string, error) {
+		if decoded, err := p.addDecoded(ctx, name); decoded != nil {
+			return decoded, nil, err
+		}
 		m, err := s.books.Catalog.Lookup(ctx, name)
 		if errors.Is(err, store.ErrNoTensor) {
 			names, _ := s.books.Catalog.Names(ctx) // only for a suggestion
@@ -101,11 +108,14 @@ func (s *Session) Plan(ctx context.Context, request Request) (*Planned, error) {
 	if err != nil {
 		return nil, err
 	}
+	var drafts []format.Draft
 	for _, stage := range p.Plan.Stages {
 		if stage.Role == exec.Outputs && p.Spec.Outputs[stage.Index].File != nil {
-			err = errors.Join(err, p.Spec.Draft(p.ID, stage).Check())
+			drafts = append(drafts, p.Spec.Draft(p.ID, stage))
 		}
 	}
+	warnings, err := format.Check(ctx, drafts)
+	p.Warnings = slices.Concat(p.Plan.Warnings, p.Warnings, warnings)
 	return p, err
 }
 
@@ -187,13 +197,17 @@ func (s *Session) input(ctx context.Context, source string) (job.Input, error) {
 	if err != nil {
 		return job.Input{}, err
 	}
+	return openInput(ctx, source, address)
+}
+
+func openInput(ctx context.Context, label string, address format.Address) (job.Input, error) {
 	file, err := format.Open(ctx, address)
 	if err != nil {
 		return job.Input{}, err
 	}
 	defer file.Close()
 	stamp, err := file.Stamp()
-	return job.Input{Label: source, Layout: file.Layout(), File: &address, Stamp: stamp}, err
+	return job.Input{Label: label, Layout: file.Layout(), File: &address, Stamp: stamp, Description: format.Describe(file)}, err
 }
 
 func (p *Planned) addOutput(ctx context.Context, request Request, d Destination, cluster bool) error {
@@ -204,6 +218,7 @@ func (p *Planned) addOutput(ctx context.Context, request Request, d Destination,
 	} else {
 		o.File = new(format.Address)
 		if *o.File, err = format.Parse(d.Place); err == nil {
+			o.File.Ordinal = len(p.Spec.Outputs)
 			err = o.File.Writable(ctx)
 		}
 		if err == nil && (!cluster || p.shared(o.File)) {
@@ -211,7 +226,7 @@ func (p *Planned) addOutput(ctx context.Context, request Request, d Destination,
 		}
 	}
 	for _, other := range p.Spec.Outputs {
-		if other.Tensor == o.Tensor && (o.File == nil || other.File.Target() == o.File.Target()) && err == nil {
+		if other.Tensor == o.Tensor && (o.File == nil || other.File != nil && other.File.Clashes(*o.File)) && err == nil {
 			err = fmt.Errorf("%s is the destination of two outputs", d.Place)
 		}
 	}
@@ -240,6 +255,7 @@ func (s *Session) checkDisk(p *Planned) error {
 			needs[disk.ID].bytes += bytes
 		}
 	}
+	merged := map[string]bool{}
 	add(s.scratchFolder(&p.Spec), s.bus == nil, p.Plan.Scratch())
 	for _, stage := range p.Plan.Stages {
 		if stage.Role != exec.Outputs {
@@ -250,6 +266,14 @@ func (s *Session) checkDisk(p *Planned) error {
 			add(s.Store, s.bus == nil, bytes*1.002)
 		}
 		if o.File != nil && !o.File.Chunked() {
+			if target := o.File.Target(); o.File.Merges() { // it is copied into a new file, with all that stays
+				if old, err := os.Stat(target); err == nil && !merged[target] {
+					bytes += bytes + float64(old.Size())
+				} else if merged[target] {
+					bytes += bytes
+				}
+				merged[target] = true
+			}
 			add(filepath.Dir(o.File.Target()), true, bytes)
 		}
 	}

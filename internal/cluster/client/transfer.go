@@ -199,26 +199,56 @@ func (s *Session) download(ctx context.Context, id string, from job.Input, to jo
 	return nil
 }
 
+// restart clears away an earlier attempt at a delivery, and returns the destination for the next. An array in S3 may
+// have been replaced by then, so its keys are chosen again.
+func (s *Session) restart(ctx context.Context, r *job.Record, o job.Output) (*format.Address, error) {
+	address := *o.File
+	if err := s.delivery(r, o).Discard(ctx); err != nil || !address.Remote() {
+		return &address, err
+	}
+	return &address, address.Writable(ctx)
+}
+
+// publish gives downloaded drafts their names, or else leaves nothing of them.
+func publish(ctx context.Context, drafts ...format.Draft) error {
+	err := format.Publish(ctx, drafts...)
+	if err != nil {
+		for _, draft := range drafts {
+			err = errors.Join(err, draft.Discard(ctx))
+		}
+	}
+	return err
+}
+
 // deliver fetches the results that a cluster has computed for this client's files, and ends the job.
 func (s *Session) deliver(ctx context.Context, r *job.Record) error {
+	descriptions := map[int]format.Description{}
+	for _, stage := range wholePlan(r).Stages {
+		if stage.Role == exec.Outputs {
+			descriptions[stage.Index] = r.Spec.Describe(stage)
+		}
+	}
 	var drafts []format.Draft
-	for _, o := range r.Spec.Outputs {
+	for i, o := range r.Spec.Outputs {
 		if o.File == nil || o.Version == "" {
 			continue
 		}
 		m, err := s.books.Catalog.Manifest(ctx, o.Version)
 		if err == nil {
-			err = s.download(ctx, r.ID, job.Stored("the result", m), o)
+			o.File, err = s.restart(ctx, r, o)
+		}
+		if err == nil {
+			result := job.Stored("the result", m)
+			result.Description = descriptions[i]
+			err = s.download(ctx, r.ID, result, o)
 		}
 		if err != nil {
 			return fmt.Errorf("%w; the cluster keeps the result, and \"submit resume %s\" tries again", err, r.ID)
 		}
 		drafts = append(drafts, s.delivery(r, o))
 	}
-	for _, draft := range drafts {
-		if err := draft.Publish(ctx); err != nil {
-			return err
-		}
+	if err := publish(ctx, drafts...); err != nil {
+		return fmt.Errorf("%w; the cluster keeps the result, and \"submit resume %s\" tries again", err, r.ID)
 	}
 	_, err := s.books.Move(ctx, r.ID, job.Done, job.Computed)
 	s.wake(r.ID)
@@ -249,10 +279,13 @@ func (s *Session) Transfer(ctx context.Context, request Request) (*job.Record, e
 			err = s.download(ctx, p.ID, from, to)
 		}
 		if err == nil {
-			err = format.Draft{Address: *to.File, Job: p.ID}.Publish(ctx)
+			err = publish(ctx, format.Draft{Address: *to.File, Job: p.ID})
 		}
 	default:
 		return nil, nil
+	}
+	for _, warning := range p.Warnings {
+		s.Notice("warning: " + warning)
 	}
 	return &job.Record{Spec: p.Spec, State: job.Done, Results: []job.Result{{Result: p.Results[0]}}}, err
 }

@@ -48,6 +48,8 @@ type Input struct {
 	Version string          `json:"version,omitempty"`
 	File    *format.Address `json:"file,omitempty"`
 	Stamp   string          `json:"stamp,omitempty"`
+	// Description is what its file says of it, for the outputs to inherit.
+	Description format.Description `json:"description,omitzero"`
 }
 
 // Stored returns the input that is a stored tensor.
@@ -99,7 +101,31 @@ func (s *Spec) Manifest(stage *exec.Stage) store.Manifest {
 
 // Draft describes the file that an output stage of a job writes.
 func (s *Spec) Draft(id string, stage *exec.Stage) format.Draft {
-	return format.Draft{Address: *s.Outputs[stage.Index].File, Job: id, DType: stage.Node.DType, Shape: stage.Node.Shape, Chunk: stage.Chunk}
+	return format.Draft{
+		Address: *s.Outputs[stage.Index].File, Job: id, DType: stage.Node.DType, Shape: stage.Node.Shape, Chunk: stage.Chunk, Description: s.Describe(stage),
+	}
+}
+
+// Describe returns what the result of an output stage inherits: the attributes of the inputs whose very elements it
+// holds, and the dimensions of a source of its own shape.
+func (s *Spec) Describe(stage *exec.Stage) (d format.Description) {
+	for i, name := range stage.Holds {
+		input := s.Inputs[name]
+		if i == 0 {
+			d = input.Description
+		} else if format.SameEncoding(input.Layout.Encoding, s.Inputs[stage.Holds[0]].Layout.Encoding) {
+			d = d.Common(input.Description)
+		} else {
+			d = format.Description{}
+		}
+	}
+	d.Dimensions = nil
+	for _, name := range slices.Concat(stage.Holds, stage.Origins) {
+		if input := s.Inputs[name]; d.Dimensions == nil && slices.Equal(input.Layout.Shape, stage.Node.Shape) {
+			d.Dimensions = input.Description.Dimensions
+		}
+	}
+	return d
 }
 
 // Validate reports whether a spec has the form that a client gives it.

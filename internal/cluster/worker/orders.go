@@ -47,9 +47,10 @@ func (w *Worker) obey(o wire.Order) (answer wire.Answer, err error) {
 		return w.prepare(&r)
 	case o.Verb == wire.Publish && r.State == job.Committing:
 		for _, draft := range r.Drafts() {
-			if err = errors.Join(err, w.allowed(&draft.Address)); err == nil {
-				err = draft.Publish(w.ctx)
-			}
+			err = errors.Join(err, w.allowed(&draft.Address))
+		}
+		if err == nil {
+			err = format.Publish(w.ctx, r.Drafts()...)
 		}
 	case o.Verb == wire.Forget && h != nil:
 		err = h.forget(o.Stage)

@@ -1,0 +1,328 @@
+package format
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+)
+
+// An Arrow file is merged a batch at a time. The buffers of the columns that stay are copied as they are, whatever
+// their type or compression, and each new column is cut into the same batches.
+
+// mergedColumn is a column of the old file, or else a new one.
+type mergedColumn struct {
+	field     arrowField
+	from, end place // among the old columns
+	added     *arrowColumn
+}
+
+type arrowMerge struct {
+	old     *arrowFile
+	columns []mergedColumn
+	// whole is the place after all the old columns.
+	whole place
+	// dictionaries has the IDs of those that the columns use.
+	dictionaries map[int64]bool
+	fields       int // that have been searched for them
+	// keeps says that some old column stays, and so the old batches do.
+	keeps bool
+	rows  int64
+
+	out     io.Writer
+	written int64
+	// blocks lists the messages that have been written, by their kind, as a footer does.
+	blocks map[byte][]byte
+}
+
+func mergeArrow(old *file, drafts []Keyed) (_ func(io.Writer) error, err error) {
+	m := &arrowMerge{dictionaries: map[int64]bool{}, blocks: map[byte][]byte{}}
+	if old == nil {
+		old = drafts[0].File
+	}
+	if m.old, err = readArrow(old); err != nil {
+		return nil, err
+	}
+	for _, field := range m.old.schema.children(1) {
+		c := mergedColumn{field: arrowField{field}, from: m.whole}
+		c.end = c.from.past(c.field, 0)
+		m.columns, m.whole = append(m.columns, c), c.end
+	}
+	for _, d := range drafts {
+		if err := m.add(d); err != nil {
+			return nil, err
+		}
+	}
+	for _, c := range m.columns {
+		m.keeps = m.keeps || c.added == nil
+		m.findDictionaries(c.field, 0)
+	}
+	return m.write, m.checkRows()
+}
+
+func (m *arrowMerge) add(d Keyed) error {
+	draft, err := readArrow(d.File)
+	if err != nil {
+		return err
+	}
+	c := mergedColumn{field: arrowField{draft.schema.children(1)[0]}}
+	if c.added, err = newArrowColumn(d.File, c.field, place{}); err != nil {
+		return err
+	}
+	named := func(c mergedColumn) bool { return c.field.text(0) == d.Key }
+	if i := slices.IndexFunc(m.columns, named); i < 0 {
+		m.columns = append(m.columns, c)
+	} else if slices.ContainsFunc(m.columns[i+1:], named) {
+		return fmt.Errorf("it has the key %q twice", d.Key)
+	} else {
+		m.columns[i] = c
+	}
+	return draft.batches(c.added.addBatch)
+}
+
+func (m *arrowMerge) findDictionaries(f arrowField, depth int) {
+	if m.fields++; depth > maxArrowDepth || m.fields > maxArrowFields {
+		panic("its fields nest too deeply")
+	} else if f.at(4) != 0 {
+		m.dictionaries[f.child(4).GetInt64Slot(slot(0), 0)] = true
+	}
+	for _, child := range f.children(5) {
+		m.findDictionaries(arrowField{child}, depth+1)
+	}
+}
+
+// checkRows checks that all columns have one length, and that the batches have the buffers that the schema says.
+func (m *arrowMerge) checkRows() error {
+	if m.keeps {
+		err := m.old.batches(func(b arrowBatch) error {
+			rows, buffers := b.GetInt64Slot(slot(0), 0), b.vector(2, 16)
+			if rows < 0 || m.rows+rows < 0 || len(b.vector(1, 16)) != 16*m.whole.node || len(buffers) != 16*b.bufferStarts(m.whole)(m.whole) {
+				return errors.New("a batch does not match its schema")
+			}
+			for i := range len(buffers) / 16 {
+				if _, err := m.old.section(b.body+long(buffers, 2*i), long(buffers, 2*i+1)); err != nil {
+					return err
+				}
+			}
+			m.rows += rows
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	} else if len(m.columns) > 0 {
+		m.rows = m.columns[0].added.layout.Shape[0]
+	}
+	for _, c := range m.columns {
+		if c.added != nil && c.added.layout.Shape[0] != m.rows {
+			return fmt.Errorf("the column %q would have %d rows, and the others have %d", c.field.text(0), c.added.layout.Shape[0], m.rows)
+		}
+	}
+	return nil
+}
+
+// bufferStarts returns a function that gives the number of the first buffer at a place, up to end. A column of views
+// has another number of buffers in each batch.
+func (b arrowBatch) bufferStarts(end place) func(place) int {
+	extra := make([]int, end.views+1)
+	for i := range end.views {
+		extra[i+1] = extra[i] + int(long(b.vector(4, 8), i))
+	}
+	return func(p place) int { return p.buffer + extra[p.views] }
+}
+
+func (m *arrowMerge) Write(p []byte) (int, error) {
+	n, err := m.out.Write(p)
+	m.written += int64(n)
+	return n, err
+}
+
+func (m *arrowMerge) write(out io.Writer) (err error) {
+	m.out = out
+	b, start := newBuilder(), []byte{}
+	if m.old.isFile() {
+		start = []byte(arrowMagic + "\x00\x00")
+	}
+	header := changes{0: m.old.version(), 1: arrowSchemaMessage, 2: m.schema(b)}
+	if _, err := m.Write(append(start, b.message(b.table(m.old.first, messageLayout, header))...)); err != nil {
+		return err
+	}
+	var row int64
+	if m.keeps {
+		err = m.old.messages(true, func(message arrowMessage) error {
+			if message.kind() != arrowBatchMessage {
+				return m.copyDictionary(message)
+			}
+			rows := message.child(2).GetInt64Slot(slot(0), 0)
+			row += rows
+			return m.writeBatch(message, row-rows, rows)
+		})
+	} else {
+		err = m.writeBatch(arrowMessage{}, 0, m.rows)
+	}
+	if err != nil {
+		return err
+	}
+	end := []byte(arrowContinues + "\x00\x00\x00\x00")
+	if m.old.isFile() {
+		b.Reset()
+		b.Finish(b.table(m.old.footer, footerLayout, changes{
+			1: m.schema(b), 2: b.structs(m.blocks[arrowDictionaryMessage], 24), 3: b.structs(m.blocks[arrowBatchMessage], 24),
+		}))
+		end = slices.Concat(end, b.FinishedBytes(), binary.LittleEndian.AppendUint32(nil, uint32(b.Offset())), []byte(arrowMagic))
+	}
+	_, err = m.Write(end)
+	return err
+}
+
+func (m *arrowMerge) schema(b *builder) offset {
+	var fields, pairs []offset
+	for _, c := range m.columns {
+		fields = append(fields, b.field(c.field.table))
+	}
+	for _, pair := range m.old.schema.children(2) {
+		value := pair.text(1)
+		if pair.text(0) == "pandas" {
+			value = m.retype(value)
+		}
+		pairs = append(pairs, b.table(pair, []member{textMember, {}}, changes{1: b.CreateString(value)}))
+	}
+	return b.table(m.old.schema, schemaLayout, changes{1: b.CreateVectorOfTables(fields), 2: b.CreateVectorOfTables(pairs)})
+}
+
+// retype corrects what pandas has noted of the columns that are replaced, as it would cast them to their old types.
+func (m *arrowMerge) retype(note string) string {
+	var document map[string]json.RawMessage
+	var columns []map[string]any
+	if DecodeJSON([]byte(note), &document) != nil || json.Unmarshal(document["columns"], &columns) != nil {
+		return note
+	}
+	changed := false
+	for _, c := range m.columns {
+		if c.added == nil {
+			continue
+		}
+		name, dtype := c.field.text(0), c.added.layout.DType.String()
+		if c.added.lists > 0 {
+			dtype = "object"
+		}
+		for _, noted := range columns {
+			if noted["field_name"] == name {
+				changed, noted["pandas_type"], noted["numpy_type"], noted["metadata"] = true, dtype, dtype, nil
+			}
+		}
+	}
+	document["columns"], _ = json.Marshal(columns) // it came from JSON
+	if text, err := EncodeJSON(document); changed && err == nil {
+		return string(text)
+	}
+	return note
+}
+
+// note adds the message that is about to be written to the footer's lists.
+func (m *arrowMerge) note(kind byte, metadata, body int64) {
+	if m.old.isFile() {
+		m.blocks[kind] = appendLongs(m.blocks[kind], m.written, metadata, body)
+	}
+}
+
+func appendLongs(vector []byte, numbers ...int64) []byte {
+	for _, n := range numbers {
+		vector = binary.LittleEndian.AppendUint64(vector, uint64(n))
+	}
+	return vector
+}
+
+func (m *arrowMerge) copyDictionary(message arrowMessage) error {
+	if message.kind() != arrowDictionaryMessage || !m.dictionaries[message.child(2).GetInt64Slot(slot(0), 0)] {
+		return nil
+	}
+	m.note(arrowDictionaryMessage, message.body-message.start, message.end()-message.body)
+	return m.old.copyTo(m, message.start, message.end()-message.start)
+}
+
+// bodyPart is a buffer of a batch: a prefix, and then a range of a file.
+type bodyPart struct {
+	prefix         []byte
+	file           *file
+	offset, length int64
+}
+
+// leftUncompressed starts a buffer of a compressed batch that is stored as it is.
+var leftUncompressed = bytes.Repeat([]byte{0xff}, 8)
+
+// slice returns the nodes and the buffers of some rows of a column that outcore wrote.
+func (c *arrowColumn) slice(first, rows int64, compressed bool) (nodes []byte, parts []bodyPart) {
+	row, size := c.layout.Shape[1:].Size(), c.layout.DType.Size()
+	if c.lists > 0 {
+		nodes, parts = appendLongs(nodes, rows, 0), append(parts, bodyPart{})
+	}
+	var values bodyPart
+	if rows > 0 {
+		values = bodyPart{file: c.file, offset: c.batches[0].offset + first*row*size, length: rows * row * size}
+	}
+	if rows > 0 && compressed {
+		values.prefix = leftUncompressed
+	}
+	return appendLongs(nodes, rows*row, 0), append(parts, bodyPart{}, values)
+}
+
+// writeBatch writes some rows, which are those of an old batch if any old column stays.
+func (m *arrowMerge) writeBatch(message arrowMessage, first, rows int64) error {
+	var old arrowBatch
+	var bufferAt func(place) int
+	if m.keeps {
+		old = arrowBatch{message.child(2), message.body}
+		bufferAt = old.bufferStarts(m.whole)
+	}
+	var nodes, buffers, views []byte
+	var parts []bodyPart
+	for _, c := range m.columns {
+		if c.added != nil {
+			moreNodes, moreParts := c.added.slice(first, rows, m.keeps && old.at(3) != 0)
+			nodes, parts = append(nodes, moreNodes...), append(parts, moreParts...)
+			continue
+		}
+		nodes = append(nodes, old.vector(1, 16)[16*c.from.node:16*c.end.node]...)
+		views = append(views, old.vector(4, 8)[8*c.from.views:8*c.end.views]...)
+		for i, places := bufferAt(c.from), old.vector(2, 16); i < bufferAt(c.end); i++ {
+			parts = append(parts, bodyPart{file: m.old.file, offset: old.body + long(places, 2*i), length: long(places, 2*i+1)})
+		}
+	}
+	var body int64
+	for _, part := range parts {
+		length := int64(len(part.prefix)) + part.length
+		buffers, body = appendLongs(buffers, body, length), body+length+(-length&7)
+	}
+	b := newBuilder()
+	batch := changes{0: rows, 1: b.structs(nodes, 16), 2: b.structs(buffers, 16)}
+	if len(views) > 0 {
+		batch[4] = b.structs(views, 8)
+	}
+	header := changes{0: m.old.version(), 1: arrowBatchMessage, 2: b.table(old.table, batchLayout, batch), 3: body}
+	metadata := b.message(b.table(message.table, messageLayout, header))
+	m.note(arrowBatchMessage, int64(len(metadata)), body)
+	_, err := m.Write(metadata)
+	for i := 0; i < len(parts) && err == nil; i++ {
+		err = m.writePart(parts[i])
+	}
+	return err
+}
+
+func (m *arrowMerge) writePart(part bodyPart) error {
+	if part.length == 0 {
+		return nil
+	} else if _, err := m.Write(part.prefix); err != nil {
+		return err
+	}
+	// This goes past m.Write, so that out may read into a buffer of its own.
+	if err := part.file.copyTo(m.out, part.offset, part.length); err != nil {
+		return err
+	}
+	m.written += part.length
+	_, err := m.Write(make([]byte, -part.length&7))
+	return err
+}

@@ -1,0 +1,39 @@
+package format
+
+import (
+	"bytes"
+	"encoding/json"
+	"maps"
+	"slices"
+)
+
+// Description is what a file says of a tensor besides its elements.
+type Description struct {
+	// Dimensions names each axis, or is nil. An axis without a name has an empty one.
+	Dimensions []string `json:"dimensions,omitempty"`
+	// Attributes are as DecodeJSON gives them, without _FillValue and the names of dimensions.
+	Attributes map[string]json.RawMessage `json:"attributes,omitempty"`
+	// FillValue is the element that stands for a missing one, which the CF conventions call _FillValue.
+	FillValue []byte `json:"fill_value,omitempty"`
+}
+
+// Describe returns what a source's file says of it, which may be nothing.
+func Describe(source Source) Description {
+	if described, ok := source.(interface{ Description() Description }); ok {
+		return described.Description()
+	}
+	return Description{}
+}
+
+// Common returns what two descriptions agree on.
+func (d Description) Common(other Description) Description {
+	if !slices.Equal(d.Dimensions, other.Dimensions) {
+		d.Dimensions = nil
+	}
+	if !bytes.Equal(d.FillValue, other.FillValue) {
+		d.FillValue = nil
+	}
+	d.Attributes = maps.Clone(d.Attributes)
+	maps.DeleteFunc(d.Attributes, func(name string, value json.RawMessage) bool { return !EqualJSON(value, other.Attributes[name]) })
+	return d
+}

@@ -1,0 +1,90 @@
+package format
+
+import (
+	"bytes"
+	"encoding/json"
+	"reflect"
+	"strconv"
+	"strings"
+)
+
+// Python writes NaN, Infinity and -Infinity in JSON without quotes. While such a document is in memory, each of them is
+// a string that starts with a NUL, so that it can be parsed, and written back as it was.
+const bareMark = `"\u0000`
+
+var bareWords = []string{"NaN", "Infinity", "-Infinity"}
+
+// DecodeJSON is json.Unmarshal for what Python writes.
+func DecodeJSON(data []byte, v any) error {
+	return json.Unmarshal(replaceWords(data, func(token []byte) string {
+		for _, word := range bareWords {
+			if string(token) == word {
+				return bareMark + word + `"`
+			}
+		}
+		return ""
+	}), v)
+}
+
+// EncodeJSON writes a document, parts of which may have come from DecodeJSON.
+func EncodeJSON(v any) ([]byte, error) {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	err := encoder.Encode(v)
+	return replaceWords(bytes.TrimSpace(out.Bytes()), func(token []byte) string {
+		for _, word := range bareWords {
+			if string(token) == bareMark+word+`"` {
+				return word
+			}
+		}
+		return ""
+	}), err
+}
+
+// replaceWords replaces each string, with its quotes, and each run of letters and minus signs, unless with returns "".
+func replaceWords(data []byte, with func(token []byte) string) []byte {
+	inWord := func(c byte) bool { return c == '-' || 'a' <= c|' ' && c|' ' <= 'z' }
+	var out []byte
+	copied := 0
+	for start, end := 0, 1; start < len(data); start, end = end, end+1 {
+		if data[start] == '"' {
+			for ; end < len(data) && data[end] != '"'; end++ {
+				if data[end] == '\\' {
+					end++
+				}
+			}
+			end = min(end+1, len(data))
+		} else if !inWord(data[start]) {
+			continue
+		}
+		for data[start] != '"' && end < len(data) && inWord(data[end]) {
+			end++
+		}
+		if replacement := with(data[start:end]); replacement != "" {
+			out, copied = append(append(out, data[copied:start]...), replacement...), end
+		}
+	}
+	if copied == 0 {
+		return data
+	}
+	return append(out, data[copied:]...)
+}
+
+// Unquoted returns a number, a word or a plain string from DecodeJSON, without any quotes.
+func Unquoted(value json.RawMessage) string {
+	return strings.Trim(strings.TrimPrefix(string(value), bareMark), `"`)
+}
+
+// EqualJSON reports whether two documents differ only in their spacing and the order of their keys.
+func EqualJSON(a, b json.RawMessage) bool {
+	decode := func(data []byte) (v any) {
+		decoder := json.NewDecoder(bytes.NewReader(data))
+		if decoder.UseNumber(); decoder.Decode(&v) != nil {
+			return strconv.Quote(string(data))
+		}
+		return v
+	}
+	return bytes.Equal(a, b) || reflect.DeepEqual(decode(a), decode(b))
+}

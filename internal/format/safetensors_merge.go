@@ -1,0 +1,90 @@
+package format
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+)
+
+// placedTensor is an entry of a header, of any dtype, and the file that has its bytes.
+type placedTensor struct {
+	safetensor
+	key   string
+	file  *file
+	start int64 // of the file's first tensor
+}
+
+func (t placedTensor) bytes() int64 { return t.Offsets[1] - t.Offsets[0] }
+
+// width returns the bytes of an element, or 0 if there are none or they are smaller than a byte.
+func (t placedTensor) width() int64 { return t.bytes() / max(t.Shape.Size(), 1) }
+
+// listSafetensors returns a file's tensors in the order of their bytes, and its metadata.
+func listSafetensors(f *file) (tensors []placedTensor, metadata json.RawMessage, err error) {
+	entries, start, err := readSafetensorsHeader(f)
+	metadata = entries[safetensorsReserved]
+	delete(entries, safetensorsReserved)
+	tensors = make([]placedTensor, 0, len(entries)+1)
+	for key, entry := range entries {
+		t := placedTensor{key: key, file: f, start: start}
+		invalid := json.Unmarshal(entry, &t.safetensor) != nil || t.Shape == nil
+		if invalid || t.Offsets[0] < 0 || t.Offsets[1] < t.Offsets[0] || t.Offsets[1] > f.size-start {
+			return nil, nil, fmt.Errorf("its header is not valid for %.200q, or it is truncated", key)
+		}
+		tensors = append(tensors, t)
+		delete(entries, key)
+	}
+	slices.SortFunc(tensors, func(a, b placedTensor) int {
+		return cmp.Or(cmp.Compare(a.Offsets[0], b.Offsets[0]), cmp.Compare(a.key, b.key))
+	})
+	return tensors, metadata, err
+}
+
+// mergeSafetensors puts wider elements first, as the format's own library does. There may be no gaps between tensors,
+// and this keeps each one aligned.
+func mergeSafetensors(old *file, drafts []Keyed) (_ func(io.Writer) error, err error) {
+	var tensors []placedTensor
+	var metadata json.RawMessage
+	if old != nil {
+		if tensors, metadata, err = listSafetensors(old); err != nil {
+			return nil, err
+		}
+	}
+	for _, d := range drafts {
+		added, _, err := listSafetensors(d.File)
+		if err != nil {
+			return nil, err
+		} else if i := slices.IndexFunc(tensors, func(t placedTensor) bool { return t.key == d.Key }); i >= 0 {
+			tensors[i] = added[0]
+		} else {
+			tensors = append(tensors, added[0])
+		}
+	}
+	slices.SortStableFunc(tensors, func(a, b placedTensor) int { return cmp.Compare(b.width(), a.width()) })
+	header, err := mergedHeader(tensors, metadata)
+	return func(out io.Writer) error {
+		_, err := out.Write(header)
+		for i := 0; i < len(tensors) && err == nil; i++ {
+			err = tensors[i].file.copyTo(out, tensors[i].start+tensors[i].Offsets[0], tensors[i].bytes())
+		}
+		return err
+	}, err
+}
+
+func mergedHeader(tensors []placedTensor, metadata json.RawMessage) ([]byte, error) {
+	text, separator, offset := []byte("{"), "", int64(0)
+	if metadata != nil {
+		text, separator = fmt.Appendf(text, "%q:%s", safetensorsReserved, metadata), ","
+	}
+	for _, t := range tensors {
+		key, _ := json.Marshal(t.key) // neither of these can fail
+		entry, _ := json.Marshal(safetensor{t.DType, t.Shape, [2]int64{offset, offset + t.bytes()}})
+		text, separator, offset = fmt.Appendf(text, "%s%s:%s", separator, key, entry), ",", offset+t.bytes()
+	}
+	if len(text) >= maxMetadata {
+		return nil, fmt.Errorf("its header would be above the limit of %d bytes", maxMetadata)
+	}
+	return safetensorsHeader(append(text, '}')), nil
+}

@@ -1,0 +1,130 @@
+package format
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"outcore/internal/base/host"
+)
+
+func (zarrWriter) Publish(ctx context.Context, drafts []Draft) error {
+	var waiting []zarrDraft
+	for _, d := range zarrDrafts(drafts) {
+		if _, pending, err := d.pending(ctx); err != nil {
+			return fmt.Errorf("writing %s: %w", d.Path, err)
+		} else if pending != nil {
+			waiting = append(waiting, d)
+		}
+	}
+	var names *namer
+	held, unlock := "", func() {}
+	defer func() { unlock() }()
+	for _, d := range zarrDrafts(drafts) {
+		var err error
+		if names == nil || d.inGroup() && d.Zarr.Group != held {
+			unlock()
+			if unlock, err = d.lockGroup(ctx); err != nil {
+				return err
+			}
+			// What was known of the group may have changed while it was not locked.
+			if names, held = newNamer(waiting), ""; d.inGroup() {
+				held = d.Zarr.Group
+			}
+		}
+		if d.Remote() {
+			err = d.publishRemote(ctx, names)
+		} else {
+			err = d.publishLocal(ctx, names)
+		}
+		if err != nil {
+			return fmt.Errorf("writing %s: %w", d.Path, err)
+		}
+		waiting = slices.DeleteFunc(waiting, func(other zarrDraft) bool { return other.Path == d.Path })
+	}
+	return nil
+}
+
+// lockGroup keeps other jobs from publishing in a local group. It makes the group's folder if the draft needs it.
+func (d zarrDraft) lockGroup(ctx context.Context) (unlock func(), err error) {
+	if !d.inGroup() || d.Remote() || !d.hasTemporary() {
+		return func() {}, nil
+	}
+	if err = host.MakeFolder(d.Zarr.Group); err == nil {
+		unlock, err = host.LockFolder(ctx, d.Zarr.Group)
+	}
+	if err != nil {
+		return func() {}, err
+	}
+	return unlock, nil
+}
+
+func (d zarrDraft) hasTemporary() bool {
+	_, err := os.Stat(d.Temporary())
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+// publishLocal exchanges the folders. The pending metadata moves with the new one, and so says whether that is done.
+func (d zarrDraft) publishLocal(ctx context.Context, names *namer) error {
+	_, pending, err := d.pending(ctx)
+	if err != nil {
+		return err
+	}
+	if pending != nil {
+		documents, err := d.documents(ctx, pending, names)
+		for name, document := range documents {
+			err = errors.Join(err, d.putMetadata(ctx, d.folder(), name, document))
+		}
+		if err != nil {
+			return err
+		} else if err := d.makeGroups(ctx); err != nil {
+			return err
+		} else if err := d.withdraw(ctx); err != nil {
+			return err
+		}
+		if err = host.Rename(d.folder(), d.Target()); errors.Is(err, fs.ErrExist) {
+			err = errors.Join(host.Exchange(d.folder(), d.Target()), host.Sync(filepath.Dir(d.Target())))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return d.finishLocal(ctx, true)
+}
+
+func (d zarrDraft) finishLocal(ctx context.Context, published bool) error {
+	if d.hasTemporary() {
+		if err := d.announce(ctx, published); err != nil {
+			return err
+		}
+	}
+	return errors.Join(host.IgnoreMissing(os.Remove(filepath.Join(d.Target(), d.pendingName()))), os.RemoveAll(d.Temporary()))
+}
+
+// Discard also mends what a publication that failed has left.
+func (zarrWriter) Discard(ctx context.Context, draft Draft) error {
+	d := zarrDraft{draft}
+	if d.Remote() {
+		return d.discardRemote(ctx)
+	} else if !d.hasTemporary() {
+		return nil
+	}
+	// Publishing starts by writing the array's own metadata, and by then the old array may have taken the draft's place.
+	_, pending, _ := d.pending(ctx) // if it cannot be read, the group is looked at
+	_, err := os.Stat(filepath.Join(d.folder(), d.documentName()))
+	if pending != nil && errors.Is(err, fs.ErrNotExist) || !d.inGroup() {
+		return os.RemoveAll(d.Temporary())
+	}
+	unlock, err := host.LockFolder(ctx, d.Zarr.Group)
+	if errors.Is(err, fs.ErrNotExist) {
+		return os.RemoveAll(d.Temporary())
+	} else if err != nil {
+		return err
+	}
+	defer unlock()
+	return d.finishLocal(ctx, false)
+}

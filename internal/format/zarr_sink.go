@@ -1,0 +1,78 @@
+package format
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"github.com/klauspost/compress/zstd"
+
+	"outcore/chunk"
+	"outcore/internal/base/host"
+	"outcore/internal/exec/strided"
+	"outcore/internal/format/objects"
+)
+
+// zarrSink compresses and writes the chunks of a draft.
+type zarrSink struct {
+	zarrDraft
+	bucket   objects.Bucket
+	prefix   string // of each key
+	encoders sync.Pool
+}
+
+func (s *zarrSink) Write(ctx context.Context, box chunk.Region, tile strided.Array, scratch []byte) (err error) {
+	encoder, _ := s.encoders.Get().(*zstd.Encoder)
+	if encoder == nil {
+		encoder, err = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1),
+			zstd.WithWindowSize(1<<20), zstd.WithAllLitEntropyCompression(true))
+		if err != nil {
+			return err
+		}
+	}
+	defer s.encoders.Put(encoder)
+	grid, size := chunk.Grid{Shape: s.Shape, Cell: s.Chunk}, s.Chunk.Size()*tile.Size
+	for o := range grid.Overlaps(box) {
+		elements, dense := tile.Box(o.InRegion).Bytes()
+		if partial := !slices.Equal(o.Shape, s.Chunk); partial || !dense {
+			if elements = scratch[:size]; partial {
+				clear(elements)
+			}
+			strided.Copy(strided.Dense(elements, tile.Size, s.Chunk).Box(o.InCell), tile.Box(o.InRegion))
+		}
+		if err := errors.Join(s.put(ctx, s.prefix+s.keys(len(s.Shape)).of(grid.Box(o.Cell), s.Chunk), encoder.EncodeAll(elements, scratch[size:size])), ctx.Err()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// put writes a chunk. A task that runs again writes the same bytes over the old ones, so no reader sees them missing.
+func (s *zarrSink) put(ctx context.Context, key string, data []byte) error {
+	if s.Remote() {
+		return s.bucket.Put(ctx, key, data)
+	}
+	path := filepath.Join(s.folder(), key)
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o666)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	host.StartWriteback(file, 0, 0)
+	return errors.Join(err, file.Truncate(int64(len(data))), file.Close())
+}
+
+func (s *zarrSink) Sync() error {
+	if s.Remote() {
+		return nil
+	}
+	return host.SyncTree(s.Temporary())
+}
+
+func (s *zarrSink) Close() error { return nil }
