@@ -83,6 +83,31 @@ func TestASortResumesFromItsFinishedTasks(t *testing.T) {
 	}
 }
 
+// A smaller budget in the record stands for a build that plans differently: it changes every tile and block.
+func TestAJobThatIsPlannedDifferentlyBeginsAgain(t *testing.T) {
+	t.Parallel()
+	for output, until := range map[string]string{"@out": "store/tensors/*/*/*.vlog", "out.zarr": ".outcore-*/c/*", "out.npy": "store/scratch/*/" + midSort} {
+		p := newPlace(t)
+		command, wait := p.paused(until, "run", "y = "+longSort+"; y[y >= 0]", "-o", output)
+		proceed(command, syscall.SIGKILL)
+		wait()
+		id := p.lastJob().Job
+		path := p.path("store/catalog/job", id+".json")
+		record, err := os.ReadFile(path)
+		require.NoError(t, err)
+		record = regexp.MustCompile(`"budget":\d+`).ReplaceAll(record, []byte(`"budget":12000000`))
+		record = regexp.MustCompile(`"facts":\[\d+`).ReplaceAll(record, []byte(`"facts":[5`))
+		require.NoError(t, os.WriteFile(path, record, 0o666))
+		done := p.Submit("resume", id)
+		require.NoError(t, done.Err())
+		require.Contains(t, done.Stderr, "begins again")
+		p.ok("run", "x", "x="+output, "-o", "copy.npy")
+		require.Equal(t, undisturbed(t), p.digest("copy.npy"), output)
+		require.LessOrEqual(t, len(p.files("store/tensors/*")), 1)
+		require.Empty(t, p.files(".outcore-*"))
+	}
+}
+
 func TestResumingALargeWriteKeepsTheBudget(t *testing.T) {
 	t.Parallel()
 	p := newPlace(t)

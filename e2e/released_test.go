@@ -72,12 +72,23 @@ func (p place) jobsByState() map[string][]string {
 	return ids
 }
 
+// resumeReleasedJob finishes an archive's interrupted job, and returns what the command said meanwhile.
+func (p place) resumeReleasedJob() string {
+	done := p.Submit("resume", p.jobsByState()["interrupted"][0])
+	require.NoError(p.t, done.Err())
+	require.Equal(p.t, "True", p.value("all(even == arange(0, 35, 2)) & (total == 2999999997 + 306)"))
+	return done.Stderr
+}
+
 func TestAReleasedStoreOpensWhole(t *testing.T) {
 	t.Parallel()
 	p := newPlace(t)
 	p.unpack("store")
 	require.Len(t, p.jobsByState()["done"], 5)
 	p.requireReleasedTensors(false)
+	require.Contains(t, p.resumeReleasedJob(), "plans it differently, so it begins again")
+	require.Len(t, p.files("store/tensors/*"), 4)
+	require.Empty(t, p.files("store/scratch/*"))
 }
 
 func TestAReleasedClusterOpensWhole(t *testing.T) {
@@ -94,6 +105,11 @@ func TestAReleasedClusterOpensWhole(t *testing.T) {
 	workers.Kill()
 	p, _ = p.cluster(2)
 	p.requireReleasedTensors(true)
+	halfWritten := "worker?/clusters/*/tensors/" + jobs["interrupted"][0] + "-0"
+	require.NotEmpty(t, p.files(halfWritten))
+	p.resumeReleasedJob()
+	require.Empty(t, p.files(halfWritten))
+	require.Empty(t, p.files("worker?/clusters/*/scratch/*"))
 }
 
 func TestAReleasedDurableCopyOpensWhole(t *testing.T) {

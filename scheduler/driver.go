@@ -12,8 +12,7 @@ import (
 	"outcore/internal/cluster/job"
 	"outcore/internal/cluster/wire"
 	"outcore/internal/exec"
-	"outcore/internal/exec/strided"
-	"outcore/ops"
+	"outcore/internal/format"
 )
 
 // errMoved says that another process has changed a job's record: a client, or a later scheduler.
@@ -29,9 +28,6 @@ const (
 	saveInterval = 2 * time.Second
 	// slowOrder bounds an order that waits for a disk.
 	slowOrder = time.Hour
-	// Stages that run ahead of their turn may add this share to a plan's scratch disk, or aheadFloor bytes if that is more.
-	aheadShare = 1.0 / 8
-	aheadFloor = 128 << 20
 )
 
 // driver takes one job from its record to its end. The fields of its run, and summary, belong to the leader's lock.
@@ -40,10 +36,9 @@ type driver struct {
 	record  job.Record
 	run     *run
 	summary job.Summary
-	plan    *exec.Plan
-	results []ops.Result
-	asked   map[*worker]error // the workers that have been told to prepare, and why any would not
-	stale   atomic.Bool       // a client has written the record
+	compiled
+	asked map[*worker]error // the workers that have been told to prepare, and why any would not
+	stale atomic.Bool       // a client has written the record
 }
 
 func (d *driver) drive() (err error) {
@@ -116,15 +111,10 @@ func (d *driver) count(result wire.Result) {
 
 // compute runs the job's plans, each with more facts than the last, until its results are synced.
 func (d *driver) compute() error {
-	if err := d.record.Spec.Validate(); err != nil {
+	if d.record.Protocol > job.Protocol {
+		return jobError{fault.Refusef("job %s is of protocol version %d, and this outcore speaks %d; run it again", d.record.ID, d.record.Protocol, job.Protocol)}
+	} else if err := d.record.Spec.Validate(); err != nil {
 		return jobError{err}
-	}
-	for _, o := range d.record.Spec.Outputs {
-		if o.Version != "" {
-			if err := d.Books.Catalog.Begin(d.ctx, o.Tensor, o.Version); err != nil {
-				return err
-			}
-		}
 	}
 	d.step(func(m *machine) {
 		d.summary = job.Summary{Traffic: d.record.Summary.Traffic, Tasks: d.record.Summary.Tasks, Workers: map[string]int64{}, Devices: map[string]int64{}}
@@ -134,100 +124,16 @@ func (d *driver) compute() error {
 		m.add(d.run)
 	})
 	defer d.step(func(m *machine) { m.drop(d.run) })
-	for {
-		if err := d.extend(); err != nil {
-			return err
-		}
-		if err := d.await(); err != nil {
-			return err
-		}
-		if !d.plan.Partial {
-			return d.seal()
-		}
-		facts, err := d.facts()
+	for err := d.takeUp(); ; err = d.grow() {
 		if err == nil {
-			err = d.save(func(r *job.Record) { r.Facts = facts })
+			err = d.await()
 		}
 		if err != nil {
 			return err
+		} else if !d.plan.Partial {
+			return d.seal()
 		}
 	}
-}
-
-// facts returns the job's facts, followed by the answers to all that its complete plan asked besides.
-func (d *driver) facts() ([]int64, error) {
-	answers := map[int]int64{}
-	d.step(func(*machine) {
-		for _, planned := range d.plan.Stages {
-			if planned.Role == exec.Probes && planned.Index >= len(d.record.Facts) {
-				var answer [1]int64
-				copy(strided.BytesOf(answer[:]), d.run.stages[planned.ID].elements)
-				answers[planned.Index] = answer[0]
-			}
-		}
-	})
-	facts := slices.Clone(d.record.Facts)
-	for range max(len(answers), 1) {
-		answer, asked := answers[len(facts)]
-		if !asked {
-			return nil, jobError{fmt.Errorf("internal error: a partial plan does not ask for fact %d", len(facts))}
-		}
-		facts = append(facts, answer)
-	}
-	return facts, nil
-}
-
-// extend plans the job with the facts so far, and gives the run the stages that are new.
-func (d *driver) extend() (err error) {
-	spec := &d.record.Spec
-	if d.plan, d.results, err = spec.Compile(d.record.Facts); err == nil {
-		err = spec.Check(d.plan)
-	}
-	if err != nil {
-		return jobError{fault.Refuse(err)}
-	}
-	home, err := d.homes()
-	if err != nil {
-		return err
-	}
-	d.asked = map[*worker]error{}
-	var added []*stage
-	for _, planned := range d.plan.Stages[len(d.run.stages):] {
-		added = append(added, d.newStage(planned))
-	}
-	aheadLimit := max(d.plan.Scratch()*aheadShare, aheadFloor)
-	d.step(func(*machine) {
-		d.run.stages, d.run.aheadLimit = append(d.run.stages, added...), aheadLimit
-		d.run.partial, d.run.home, d.run.started = d.plan.Partial, home, false
-		clear(d.run.members)
-	})
-	return nil
-}
-
-// newStage returns the state of a planned stage. Of the stages that share a scan only the leader has tasks, which stand
-// for them all.
-func (d *driver) newStage(planned *exec.Stage) *stage {
-	if planned.Leader() != planned {
-		return &stage{id: planned.ID, spill: true}
-	}
-	s := &stage{
-		id: planned.ID, tasks: planned.Tasks(), holders: make([]int32, planned.Tasks()),
-		spill: planned.OnlySpills(), inline: planned.Role == exec.Probes || planned.Role == exec.Reports,
-	}
-	for _, member := range planned.Together() {
-		for _, id := range member.After {
-			s.after = append(s.after, d.plan.Stages[id].Leader().ID)
-		}
-		if member.Role == exec.Spills && s.tasks > 0 {
-			s.taskBytes += member.Written() / float64(s.tasks)
-		}
-	}
-	slices.Sort(s.after)
-	s.after = slices.Compact(s.after)
-	if planned.Role == exec.Probes && planned.Index < len(d.record.Facts) {
-		s.finish(0, 1)
-	}
-	return s
 }
 
 // recruit has every worker that is new to the job prepare it.
@@ -246,6 +152,9 @@ func (d *driver) recruit() error {
 	d.order(fresh, d.command(wire.Prepare), 5*time.Minute, func(w *worker, answer wire.Answer, err error) {
 		if err == nil || !wire.FailureOf(err).Unreachable {
 			d.asked[w] = err
+		}
+		if fault.IsRefusal(err) && d.Only == "" {
+			d.Log.Info("a worker declines a job", "job", d.record.ID, "reason", err)
 		}
 		if err == nil {
 			d.machine.enlist(d.run, w, answer.Finished)
@@ -392,23 +301,31 @@ func (d *driver) orderEach(workers []*worker, verb wire.Verb) (failed error) {
 	return failed
 }
 
+// orderOnDrafts has one worker that can open the job's files, if it writes any, do something to their drafts.
+func (d *driver) orderOnDrafts(verb wire.Verb) error {
+	drafts := d.record.Drafts()
+	if len(drafts) == 0 {
+		return nil
+	}
+	var chosen *worker
+	d.step(func(m *machine) {
+		for _, w := range m.workers {
+			unshared := func(draft format.Draft) bool { return !draft.Under(w.Shares) }
+			if chosen == nil || !slices.ContainsFunc(drafts, unshared) {
+				chosen = w
+			}
+		}
+	})
+	if chosen == nil {
+		return fmt.Errorf("there is no worker to %s the job's files", verb)
+	}
+	return d.orderEach([]*worker{chosen}, verb)
+}
+
 // commit gives the outputs their names. It can be repeated.
 func (d *driver) commit() error {
-	if drafts := d.record.Drafts(); len(drafts) > 0 {
-		var able []*worker
-		d.step(func(m *machine) {
-			for _, w := range m.workers {
-				if d.Only != "" || drafts[0].Under(w.Shares) || len(able) == 0 {
-					able = []*worker{w}
-				}
-			}
-		})
-		if len(able) == 0 {
-			return errors.New("there is no worker to publish the files")
-		}
-		if err := d.orderEach(able, wire.Publish); err != nil {
-			return err
-		}
+	if err := d.orderOnDrafts(wire.Publish); err != nil {
+		return err
 	}
 	next, err := d.Books.Name(d.ctx, &d.record)
 	if err != nil {

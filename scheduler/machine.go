@@ -127,18 +127,28 @@ func (m *machine) find(id string) *run {
 	return nil
 }
 
-// add takes a job up. None of its tasks is sent before start.
+// add takes a job up. None of its tasks is sent until it is started.
 func (m *machine) add(r *run) { m.runs = append(m.runs, r) }
 
-// drop forgets a job.
-func (m *machine) drop(r *run) {
+// suspend stops a job, so that its plan can change. Its workers have to be enlisted again.
+func (m *machine) suspend(r *run) {
 	for _, w := range m.workers {
 		for id := range w.running {
 			if id.Job == r.id {
-				delete(w.running, id)
+				m.settle(w, id)
 			}
 		}
 	}
+	r.started, r.current, r.sendable = false, nil, nil
+	r.moves++
+	clear(r.members)
+	clear(r.failures)
+	clear(r.unreachable)
+}
+
+// drop forgets a job.
+func (m *machine) drop(r *run) {
+	m.suspend(r)
 	m.runs = slices.DeleteFunc(m.runs, func(other *run) bool { return other == r })
 	m.tick()
 }
@@ -176,7 +186,7 @@ func (m *machine) settle(w *worker, id wire.TaskID) *run {
 // result takes the outcome of a task. It reports whether the task was finished by it.
 func (m *machine) result(result wire.Result) bool {
 	w, r, id := m.workers[result.Worker], m.find(result.Job), result.TaskID
-	if w == nil || w.Instance != result.Instance || r == nil || !r.members[w] ||
+	if w == nil || w.Instance != result.Instance || r == nil || !r.members[w] || result.Plan != r.plan ||
 		id.Stage < 0 || id.Stage >= len(r.stages) || id.Number < 0 || id.Number >= r.stages[id.Stage].tasks {
 		return false
 	}
@@ -275,7 +285,7 @@ func (m *machine) send(r *run, w *worker) bool {
 	m.turns++
 	s.holders[task], w.running[id] = underWay, m.now
 	r.running, r.turn = r.running+1, m.turns
-	m.outbox = append(m.outbox, delivery{w, wire.Task{TaskID: id, Epoch: r.epoch, Moves: r.moves}})
+	m.outbox = append(m.outbox, delivery{w, wire.Task{TaskID: id, Epoch: r.epoch, Plan: r.plan, Moves: r.moves}})
 	return true
 }
 

@@ -56,6 +56,7 @@ func (s *stage) finish(task int64, holder int32) bool {
 type run struct {
 	id     string
 	epoch  int64
+	plan   string // its fingerprint
 	stages []*stage
 	// partial says that the plan will grow, and so that no spill is known to be finished with.
 	partial bool

@@ -184,7 +184,7 @@ func (s *Session) settle(ctx context.Context, id string) error {
 		if err == nil {
 			r, err = s.books.Move(ctx, id, job.Done, job.Committing)
 		}
-	case !r.State.Ended() && (time.Since(r.Updated) > job.Expiry || r.Protocol < job.Protocol):
+	case !r.State.Ended() && time.Since(r.Updated) > job.Expiry:
 		r, err = s.books.Move(ctx, id, job.Cancelled, r.State)
 	}
 	if err != nil || !r.State.Ended() {

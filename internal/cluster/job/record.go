@@ -2,7 +2,9 @@ package job
 
 import (
 	"crypto/rand"
+	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -43,6 +45,10 @@ type Record struct {
 	// Epoch counts the schedulers that have taken the job up. Workers ignore all but the latest.
 	Epoch int64   `json:"epoch"`
 	Facts []int64 `json:"facts,omitempty"`
+	// Plan is the fingerprint of the plan that Spec and Facts give. While it is empty, none of the job's tasks runs.
+	Plan string `json:"plan,omitempty"`
+	// Restarts counts the times that the job has begun again, as another plan. No finished task outlives one.
+	Restarts int `json:"restarts,omitempty"`
 
 	Progress Progress `json:"progress"`
 	Summary  Summary  `json:"summary"`
@@ -89,6 +95,19 @@ type Summary struct {
 	Tasks   int64            `json:"tasks"`
 	Workers map[string]int64 `json:"tasks_by_worker,omitempty"`
 	Devices map[string]int64 `json:"tasks_by_device,omitempty"`
+}
+
+// Restart takes a job back to its beginning. Its stored outputs get new versions, so that what the earlier plan wrote
+// of them is swept, and can never mix with the new blocks. Its drafts are for the caller to discard.
+func (r *Record) Restart() {
+	r.Protocol, r.Plan, r.Facts, r.Progress = Protocol, "", nil, Progress{}
+	r.Restarts++
+	r.Spec.Outputs = slices.Clone(r.Spec.Outputs)
+	for i, o := range r.Spec.Outputs {
+		if o.Version != "" {
+			r.Spec.Outputs[i].Version = fmt.Sprintf("%s-%d-%d", r.ID, i, r.Restarts)
+		}
+	}
 }
 
 // Drafts returns the files that the job writes under temporary names.

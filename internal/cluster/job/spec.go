@@ -1,5 +1,5 @@
 // Package job describes jobs and keeps their records. A job's spec is its program and what the program's names stand
-// for. The client, the scheduler and each worker derive the same plan from it, so no plan is ever sent.
+// for. The client, the scheduler and each worker derive the plan from it, so no plan is ever sent: only its fingerprint.
 package job
 
 import (
@@ -16,8 +16,9 @@ import (
 	"outcore/store"
 )
 
-// Protocol is the version of the messages and of where a cluster keeps its records. Processes that differ in it refuse
-// each other.
+// Protocol is the version of the messages, of where a cluster keeps its records, and of what the bytes of spills mean.
+// Processes that differ in it refuse each other, and a job of an earlier version begins again. A change to planning
+// needs no new version, as a plan's fingerprint shows it.
 const Protocol = 2
 
 // MaxTasks is the most tasks in a stage that a scheduler keeps track of.

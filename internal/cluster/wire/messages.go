@@ -61,7 +61,8 @@ type TaskID struct {
 // Task asks a worker to run a task of a job that it has prepared.
 type Task struct {
 	TaskID
-	Epoch int64 `json:"epoch"`
+	Epoch int64  `json:"epoch"`
+	Plan  string `json:"plan"` // the fingerprint of the plan that it is a task of
 	// Moves counts the times that pieces of the job's spills have been lost, so that a worker asks again where they are.
 	Moves int64 `json:"moves"`
 }
@@ -70,6 +71,7 @@ type Task struct {
 type Result struct {
 	TaskID
 	job.Traffic
+	Plan     string   `json:"plan"` // of its Task
 	Worker   string   `json:"worker"`
 	Instance string   `json:"instance"`
 	Device   string   `json:"device,omitempty"`
@@ -98,6 +100,7 @@ const (
 	Seal    Verb = "seal"    // sync what you wrote of the job's outputs, or of Version
 	Publish Verb = "publish" // give the job's files their names
 	Pause   Verb = "pause"   // stop the job's tasks and keep their results
+	Discard Verb = "discard" // delete the drafts of a job that begins again
 	Release Verb = "release" // delete what is left of the ended job
 	Drop    Verb = "drop"    // delete Version
 	Usage   Verb = "usage"   // say how much disk the job holds

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"outcore/internal/base/fault"
 	"outcore/internal/base/meter"
 	"outcore/internal/base/paged"
 	"outcore/internal/cluster/execute"
@@ -27,22 +28,30 @@ var errStale error = &wire.Failure{Message: "the job has moved on", Unreachable:
 
 // holding is what a worker holds of one job.
 type holding struct {
-	w       *Worker
-	id      string
-	spec    job.Spec
-	ctx     context.Context
-	cancel  func()
-	epoch   atomic.Int64
-	plan    atomic.Pointer[exec.Plan]
-	inputs  *execute.Inputs
-	sinks   execute.Sinks
-	scratch *spill.Scratch
-	// busy is held for reading by each task, and for writing to seal or close.
+	w        *Worker
+	id       string
+	spec     job.Spec
+	restarts int
+	ctx      context.Context
+	cancel   func()
+	epoch    atomic.Int64
+	plan     atomic.Pointer[derivedPlan]
+	inputs   *execute.Inputs
+	sinks    execute.Sinks
+	scratch  *spill.Scratch
+	// busy is held for reading by each task, and for writing to change the plan, to seal or to close.
 	busy sync.RWMutex
 
 	mu     sync.Mutex
 	moves  [2]int64 // the epoch and count of moves that places is good for
 	places map[int]store.Holders
+}
+
+// derivedPlan is a plan that is known to be the scheduler's.
+type derivedPlan struct {
+	*exec.Plan
+	fingerprint string
+	facts       int // how many it was derived with
 }
 
 func (w *Worker) scratchOf(r *job.Record) string {
@@ -53,7 +62,7 @@ func (w *Worker) scratchOf(r *job.Record) string {
 }
 
 func (w *Worker) open(r *job.Record) (*holding, error) {
-	h := &holding{w: w, id: r.ID, spec: r.Spec}
+	h := &holding{w: w, id: r.ID, spec: r.Spec, restarts: r.Restarts}
 	h.ctx, h.cancel = context.WithCancel(w.ctx)
 	var err error
 	if h.inputs, err = execute.OpenInputs(h.ctx, &h.spec, w.Books.Catalog, w.Tensors); err != nil {
@@ -77,14 +86,18 @@ func (h *holding) close() {
 	h.scratch.Close()
 }
 
-// prepare plans the job with the facts so far, and lists the tasks that this worker has finished.
+// prepare plans the job with the facts so far, and lists the tasks that this worker has finished of that plan.
 func (h *holding) prepare(r *job.Record) (answer wire.Answer, err error) {
-	plan, _, err := h.spec.Compile(r.Facts)
-	if err != nil {
-		return answer, err
+	plan := h.plan.Load()
+	if overtaken := r.Epoch < h.epoch.Load() || plan != nil && len(r.Facts) < plan.facts; overtaken {
+		return answer, errStale
 	}
-	h.epoch.Store(max(h.epoch.Load(), r.Epoch))
-	h.plan.Store(plan)
+	h.epoch.Store(r.Epoch)
+	if plan == nil || plan.fingerprint != r.Plan {
+		if plan, err = h.replan(r); err != nil {
+			return answer, err
+		}
+	}
 	answer.Finished = map[int][][2]int64{}
 	for _, stage := range plan.Stages {
 		if stage.Leader() != stage { // the journal has its tasks under its leader
@@ -104,9 +117,35 @@ func (h *holding) prepare(r *job.Record) (answer wire.Answer, err error) {
 				runs = append(runs, [2]int64{task, task + 1})
 			}
 		}
-		answer.Finished[stage.ID] = runs
+		if runs != nil {
+			answer.Finished[stage.ID] = runs
+		}
 	}
 	return answer, err
+}
+
+// replan derives the job's plan, and takes it up if it is the one that the record names.
+func (h *holding) replan(r *job.Record) (*derivedPlan, error) {
+	plan, _, err := h.spec.Compile(r.Facts)
+	if err != nil {
+		return nil, err
+	}
+	derived := exec.FingerprintOf(plan)
+	if derived.Plan != r.Plan {
+		return nil, fault.Refusef("worker %s plans the job differently from the scheduler (%.8s, and not %.8s); run one build of outcore everywhere",
+			h.w.Tensors.Self, derived.Plan, r.Plan)
+	}
+	for i := range derived.Stages {
+		derived.Stages[i] += fmt.Sprint("-", r.Restarts)
+	}
+	h.busy.Lock()
+	defer h.busy.Unlock()
+	if err := h.scratch.Adopt(derived.Stages); err != nil {
+		h.plan.Store(nil)
+		return nil, fmt.Errorf("writing the job's journal: %w", err)
+	}
+	h.plan.Store(&derivedPlan{plan, derived.Plan, len(r.Facts)})
+	return h.plan.Load(), nil
 }
 
 // together returns the stages that run together with one, the leader first.
@@ -147,7 +186,11 @@ func (h *holding) recover(stage *exec.Stage, finished []int64) bool {
 func (h *holding) seal() (err error) {
 	h.busy.Lock()
 	defer h.busy.Unlock()
-	for _, stage := range h.plan.Load().Stages {
+	plan := h.plan.Load()
+	if plan == nil {
+		return errStale
+	}
+	for _, stage := range plan.Stages {
 		if stage.Role != exec.Outputs {
 			continue
 		}
@@ -167,7 +210,7 @@ func (h *holding) run(task wire.Task, result *wire.Result) error {
 	h.busy.RLock()
 	defer h.busy.RUnlock()
 	plan := h.plan.Load()
-	if h.ctx.Err() != nil || plan == nil || task.Epoch < h.epoch.Load() {
+	if h.ctx.Err() != nil || plan == nil || task.Plan != plan.fingerprint || task.Epoch < h.epoch.Load() {
 		return errStale
 	}
 	if task.Stage < 0 || task.Stage >= len(plan.Stages) || task.Number < 0 || task.Number >= plan.Stages[task.Stage].Tasks() {
@@ -179,7 +222,7 @@ func (h *holding) run(task wire.Task, result *wire.Result) error {
 	}
 	h.mu.Unlock()
 	err := h.w.slots.Use(h.ctx, func(slot *execute.Slot) error {
-		t := &execute.Task{Plan: plan, Stage: plan.Stages[task.Stage], Number: task.Number, Inputs: h.inputs, Spills: h.readSpill, Slot: slot}
+		t := &execute.Task{Plan: plan.Plan, Stage: plan.Stages[task.Stage], Number: task.Number, Inputs: h.inputs, Spills: h.readSpill, Slot: slot}
 		t.Offload = h.w.offload(slot, h.spec.Device)
 		inline := t.Stage.Role == exec.Probes || t.Stage.Role == exec.Reports
 		err := t.Compute(h.ctx, func(tile strided.Array) error {

@@ -39,11 +39,13 @@ func (w *Worker) obey(o wire.Order) (answer wire.Answer, err error) {
 		answer.Bytes = Usage(&r, w.scratchOf(&r), w.Tensors.Local)
 	case o.Verb == wire.Release && (r.State.Ended() || r.State == job.Computed):
 		err = w.release(&r)
-	case o.Verb == wire.Pause && r.State == job.Interrupted:
+	case o.Verb == wire.Pause && (r.State == job.Interrupted || r.Plan == ""):
 		w.close(o.Job)
 	case o.Epoch != r.Epoch:
 		err = errStale
-	case o.Verb == wire.Prepare && r.State == job.Running:
+	case o.Verb == wire.Discard && r.State == job.Running && r.Plan == "":
+		err = w.discardDrafts(&r)
+	case o.Verb == wire.Prepare && r.State == job.Running && r.Plan != "":
 		return w.prepare(&r)
 	case o.Verb == wire.Publish && r.State == job.Committing:
 		for _, draft := range r.Drafts() {
@@ -107,6 +109,10 @@ func (w *Worker) prepare(r *job.Record) (answer wire.Answer, err error) {
 	w.mu.Lock()
 	h := w.jobs[r.ID]
 	w.mu.Unlock()
+	if h != nil && h.restarts < r.Restarts { // its outputs are no longer those that are open here
+		w.closeLocked(r.ID)
+		h = nil
+	}
 	if h == nil {
 		if err = w.accepts(r); err == nil {
 			h, err = w.open(r)
@@ -125,6 +131,11 @@ func (w *Worker) prepare(r *job.Record) (answer wire.Answer, err error) {
 func (w *Worker) close(id string) {
 	w.opening.Lock()
 	defer w.opening.Unlock()
+	w.closeLocked(id)
+}
+
+// closeLocked is close for a caller that holds w.opening.
+func (w *Worker) closeLocked(id string) {
 	w.mu.Lock()
 	h := w.jobs[id]
 	delete(w.jobs, id)
@@ -137,15 +148,20 @@ func (w *Worker) close(id string) {
 // release deletes what is left of a job that needs no more computing.
 func (w *Worker) release(r *job.Record) error {
 	w.close(r.ID)
-	err := os.RemoveAll(w.scratchOf(r))
-	for _, draft := range r.Drafts() {
-		if w.allowed(&draft.Address) == nil {
-			err = errors.Join(err, draft.Discard(w.ctx))
-		}
-	}
+	err := errors.Join(os.RemoveAll(w.scratchOf(r)), w.discardDrafts(r))
 	for _, o := range r.Spec.Outputs {
 		if store.IsVersion(o.Version) {
 			err = errors.Join(err, w.dropIfUndescribed(o.Version))
+		}
+	}
+	return err
+}
+
+// discardDrafts deletes those of a job's half-written files that this worker may open.
+func (w *Worker) discardDrafts(r *job.Record) (err error) {
+	for _, draft := range r.Drafts() {
+		if w.allowed(&draft.Address) == nil {
+			err = errors.Join(err, draft.Discard(w.ctx))
 		}
 	}
 	return err

@@ -255,7 +255,7 @@ func (w *Worker) handle(message jetstream.Msg) {
 	if duplicate {
 		return
 	}
-	result := wire.Result{TaskID: task.TaskID, Worker: w.Tensors.Self, Instance: w.instance}
+	result := wire.Result{TaskID: task.TaskID, Plan: task.Plan, Worker: w.Tensors.Self, Instance: w.instance}
 	err := errStale
 	if held != nil {
 		err = held.run(task, &result)

@@ -15,7 +15,7 @@ type Kernel struct {
 	arity  int
 	run    maps.Func
 	// takesConstants says that an argument which is all one value may be given as only maps.Repeats copies of it.
-	takesConstants bool
+	takesConstants bool `fingerprint:"-"` // it depends on the processor
 }
 
 // vectorised returns the vector kernel that k is the twin of, or k if there is none.

@@ -8,15 +8,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
-	"strings"
 	"sync"
 
-	"outcore/internal/base/host"
 	"outcore/internal/base/paged"
 )
 
@@ -28,7 +24,7 @@ type Scratch struct {
 	folder  string
 	mu      sync.Mutex
 	journal *os.File
-	done    map[int]map[int64]bool
+	stages  map[int]*stage
 	open    map[pieceKey]*piece
 }
 
@@ -41,83 +37,6 @@ type piece struct {
 	file   *os.File
 	reader *paged.Reader
 	users  int // readers, and one more while it is in Scratch.open
-}
-
-// Open opens a job's folder, and takes up what an earlier process left in it.
-func Open(folder string) (*Scratch, error) {
-	s := &Scratch{folder: folder, done: map[int]map[int64]bool{}, open: map[pieceKey]*piece{}}
-	if err := os.MkdirAll(folder, 0o777); err != nil {
-		return nil, err
-	}
-	path, header := filepath.Join(folder, "journal"), "boot "+host.BootID()+"\n"
-	text, _ := os.ReadFile(path)
-	if entries, sameBoot := strings.CutPrefix(string(text), header); sameBoot {
-		s.replay(entries)
-	}
-	var err error
-	if s.journal, err = os.Create(path + ".new"); err != nil {
-		return nil, err
-	}
-	text = []byte(header)
-	for stage, tasks := range s.done {
-		for task := range tasks {
-			text = append(text, entry(stage, task)...)
-		}
-	}
-	_, err = s.journal.Write(text)
-	return s, errors.Join(err, os.Rename(path+".new", path))
-}
-
-// forgotten in the place of a task says that none of the stage's tasks so far counts.
-const forgotten = -1
-
-func entry(stage int, task int64) string {
-	text := fmt.Sprint(stage, task)
-	return fmt.Sprintln(text, paged.Checksum(0, []byte(text)))
-}
-
-// replay reads a journal. It gives up all that came before a damaged line, which may have been one that forgets.
-func (s *Scratch) replay(entries string) {
-	for line := range strings.Lines(entries) {
-		var key pieceKey
-		if _, err := fmt.Sscan(line, &key.stage, &key.task); err == nil && line == entry(key.stage, key.task) {
-			s.note(key)
-		} else if strings.HasSuffix(line, "\n") {
-			clear(s.done)
-		}
-	}
-}
-
-func (s *Scratch) note(key pieceKey) {
-	if key.task == forgotten || s.done[key.stage] == nil {
-		s.done[key.stage] = map[int64]bool{}
-	}
-	if key.task != forgotten {
-		s.done[key.stage][key.task] = true
-	}
-}
-
-// Finish records that a task's result has been written.
-func (s *Scratch) Finish(stage int, task int64) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.note(pieceKey{stage, task})
-	_, err := s.journal.WriteString(entry(stage, task))
-	return err
-}
-
-// Has reports whether a task is finished.
-func (s *Scratch) Has(stage int, task int64) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.done[stage][task]
-}
-
-// Finished returns the finished tasks of a stage, in order.
-func (s *Scratch) Finished(stage int) []int64 {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return slices.Sorted(maps.Keys(s.done[stage]))
 }
 
 func (s *Scratch) path(key pieceKey) string {
@@ -206,9 +125,8 @@ func (s *Scratch) evict(key pieceKey) {
 	}
 }
 
-// Forget deletes a stage's pieces, and its finished tasks from the journal.
-func (s *Scratch) Forget(stage int) error {
-	err := s.Finish(stage, forgotten)
+// removePieces deletes a stage's files.
+func (s *Scratch) removePieces(stage int) error {
 	s.mu.Lock()
 	for key := range s.open {
 		if key.stage == stage {
@@ -216,7 +134,7 @@ func (s *Scratch) Forget(stage int) error {
 		}
 	}
 	s.mu.Unlock()
-	return errors.Join(err, os.RemoveAll(filepath.Dir(s.path(pieceKey{stage: stage}))))
+	return os.RemoveAll(filepath.Dir(s.path(pieceKey{stage: stage})))
 }
 
 // Close closes the files and leaves them.
