@@ -13,7 +13,7 @@ const (
 	// maxScanners is the most stages in one scan.
 	maxScanners = 32
 	// leastShrinking is how many times smaller than its input a reduction must be to be worth a spill of its own.
-	leastShrinking = 16
+	leastShrinking = 8
 )
 
 // scanner is a reduction or an output that might share a scan.

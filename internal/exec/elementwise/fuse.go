@@ -158,6 +158,10 @@ func (f *fused) node(b *exec.Builder, name string, shape chunk.Shape, inputs []*
 		if heavy > 1 && !x.Streams() || x.Shape.Size() != shape.Size() {
 			x = b.Cheap(x)
 		}
+		repeatedOften := x.Shape.Size() <= shape.Size()/4 && x.Bytes() > int64(b.Budget)/64
+		if repeatedOften && b.Cost(x).Read > 2*float64(x.Bytes()) { // as a mean is, which reads wide sums and counts
+			x = b.Spill(x)
+		}
 		own := n.Grain[len(shape)-x.Rank():]
 		if x = b.Bufferable(x); x.Shape.Size() == shape.Size() {
 			x = b.Align(x, own, b.Light()/2/x.Size())

@@ -224,7 +224,7 @@ func (a affine) Density(r chunk.Region) float64 {
 	hull, touched := g.hull(), strided.Ones(len(a.origin))
 	for _, s := range slices.Backward(g.strides) {
 		step := s.Step / hull[s.From].Step
-		if step-touched[s.From] > gap {
+		if step-touched[s.From] > gapAlong(hull, s.From) {
 			step = touched[s.From]
 		}
 		touched[s.From] += (s.Len - 1) * step
@@ -272,6 +272,9 @@ func replicate(dst strided.Array, axis int, period int64) {
 // gap is the longest stretch of unwanted elements that is cheaper to produce than to skip with another read.
 const gap = 512
 
+// gapAlong returns gap as a number of a region's indices along an axis, each of which stands for a row of elements.
+func gapAlong(r chunk.Region, axis int) int64 { return gap / r[axis+1:].Shape().Size() }
+
 // read reads straight into the destination if each input axis has one stride. If not, it copies from a buffer of the
 // hull, and first halves the read for as long as the hull is mostly gaps or too large.
 func (g reading) read(t *exec.Task, n *exec.Node) error {
@@ -280,7 +283,7 @@ func (g reading) read(t *exec.Task, n *exec.Node) error {
 	for i, s := range g.strides {
 		if i > 0 && g.strides[i-1].From == s.From {
 			direct = false
-			if (g.strides[i-1].Step-s.Len*s.Step)/hull[s.From].Step > gap || s.Step/hull[s.From].Step > gap {
+			if most := gapAlong(hull, s.From); (g.strides[i-1].Step-s.Len*s.Step)/hull[s.From].Step > most || s.Step/hull[s.From].Step > max(most, 1) {
 				cut = i - 1
 			}
 		}
