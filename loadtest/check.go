@@ -15,6 +15,7 @@ import (
 	"outcore/internal/exec/generate"
 	"outcore/internal/exec/strided"
 	"outcore/internal/format"
+	_ "outcore/internal/format/formats" // for their endings
 )
 
 // The checks use none of the planner or the kernels. They stream through mapped .npy files in a process of their own,

@@ -38,9 +38,9 @@ func listKeys(keys []string) string {
 	return text
 }
 
-// choose opens the one of some keys that is asked for, or with none asked for the only one that can be read. The
+// Choose opens the one of some keys that is asked for, or with none asked for the only one that can be read. The
 // sources share their file, so those that are not returned need no closing.
-func choose(key string, keys []string, open func(i int) (Source, error)) (Source, error) {
+func Choose(key string, keys []string, open func(i int) (Source, error)) (Source, error) {
 	if i := slices.Index(keys, key); i >= 0 && key != "" {
 		if slices.Contains(keys[i+1:], key) {
 			return nil, fmt.Errorf("it has the key %q twice", key)
@@ -56,13 +56,14 @@ func choose(key string, keys []string, open func(i int) (Source, error)) (Source
 	choice, readable := &Choice{}, []int{}
 	for i, key := range keys {
 		entry := Entry{Key: key}
-		if source, err := open(i); err == nil {
-			entry.DType, entry.Shape, readable = source.Layout().DType, source.Layout().Shape, append(readable, i)
+		source, err := open(i)
+		if err == nil {
+			entry.DType, entry.Shape = source.Layout().DType, source.Layout().Shape
 		} else {
 			entry.Error = err.Error()
 		}
-		if choice.Entries = append(choice.Entries, entry); entry.Error != "" && !strings.Contains(entry.Error, notNumbers) {
-			readable = append(readable, i) // it may be the one that is meant
+		if choice.Entries = append(choice.Entries, entry); !errors.Is(err, ErrNotNumbers) {
+			readable = append(readable, i) // even with an error, it may be the one that is meant
 		}
 	}
 	if len(readable) == 1 {
@@ -71,5 +72,5 @@ func choose(key string, keys []string, open func(i int) (Source, error)) (Source
 	return nil, choice
 }
 
-// notNumbers ends the error for a key that is plainly no tensor.
-const notNumbers = ", not numbers"
+// ErrNotNumbers ends the error for a key that is plainly no tensor.
+var ErrNotNumbers = errors.New("not numbers")

@@ -12,54 +12,58 @@ import (
 	"outcore/internal/exec/strided"
 )
 
-// array describes elements that lie side by side.
-type array struct {
-	layout    exec.Layout
-	offset    int64
-	bigEndian bool
+// Array describes elements that lie side by side.
+type Array struct {
+	Stored    exec.Layout
+	Offset    int64
+	BigEndian bool
 }
 
-func (a array) bytes() int64 { return a.layout.Shape.Size() * a.layout.DType.Size() }
+// Bytes returns the size of all the elements.
+func (a Array) Bytes() int64 { return a.Stored.Shape.Size() * a.Stored.DType.Size() }
 
-// check reports whether the elements are addressable and lie within size bytes.
-func (a array) check(size int64) error {
-	if err := a.layout.Shape.Check(a.layout.DType); err != nil {
+// Check reports whether the elements are addressable and lie within size bytes.
+func (a Array) Check(size int64) error {
+	if err := a.Stored.Shape.Check(a.Stored.DType); err != nil {
 		return err
 	}
-	if need := a.bytes(); need > size-a.offset {
-		return fmt.Errorf("it is truncated: %v %v needs %d bytes, and it holds %d", a.layout.DType, a.layout.Shape, need, max(size-a.offset, 0))
+	if need := a.Bytes(); need > size-a.Offset {
+		return fmt.Errorf("it is truncated: %v %v needs %d bytes, and it holds %d", a.Stored.DType, a.Stored.Shape, need, max(size-a.Offset, 0))
 	}
 	return nil
 }
 
-func (a array) read(from io.ReaderAt, r chunk.Region, dst strided.Array, bounce []byte) error {
-	src := strided.Ordered(nil, dst.Size, a.layout.Shape, a.layout.Order)
-	if src.Offset = a.offset; a.bigEndian {
-		from = swapper{from, a.layout.DType}
+// ReadRegion copies a region to dst.
+func (a Array) ReadRegion(from io.ReaderAt, r chunk.Region, dst strided.Array, bounce []byte) error {
+	src := strided.Ordered(nil, dst.Size, a.Stored.Shape, a.Stored.Order)
+	if src.Offset = a.Offset; a.BigEndian {
+		from = swapper{from, a.Stored.DType}
 	}
 	return strided.Read(from, dst, src.Box(r), bounce)
 }
 
-// dense is an array in a file.
-type dense struct {
-	*file
-	array
+// Dense is an array in a file.
+type Dense struct {
+	*File
+	Array
 }
 
-func (d dense) Layout() exec.Layout {
-	l := d.layout
-	if d.remote {
-		l.Cell, l.Packed = strided.Run(l.Shape, l.Order, remoteBytes/l.DType.Size()), true
+// Layout implements Source.
+func (d Dense) Layout() exec.Layout {
+	l := d.Stored
+	if d.Remote {
+		l.Cell, l.Packed = strided.Run(l.Shape, l.Order, RemoteBytes/l.DType.Size()), true
 	}
 	return l
 }
 
-func (d dense) Read(ctx context.Context, r chunk.Region, dst strided.Array, w *Workspace) error {
-	return d.read(d.through(ctx, w), r, dst, w.Bounce)
+// Read implements Source.
+func (d Dense) Read(ctx context.Context, r chunk.Region, dst strided.Array, w *Workspace) error {
+	return d.ReadRegion(d.through(ctx, w), r, dst, w.Bounce)
 }
 
-// fortranOrder returns the order of axes in which the first is innermost.
-func fortranOrder(rank int) []int {
+// FortranOrder returns the order of axes in which the first is innermost.
+func FortranOrder(rank int) []int {
 	order := make([]int, rank)
 	for i := range order {
 		order[i] = i

@@ -28,7 +28,7 @@ type FolderWriter interface {
 }
 
 // folderWriter returns nil for a format of single files.
-func (a Address) folderWriter() FolderWriter { return codecs[a.ending()].folder }
+func (a Address) folderWriter() FolderWriter { return codecs[a.ending()].Folder }
 
 // Target returns the file that writing replaces: the path, or what it is a link to.
 func (a Address) Target() string {
@@ -75,9 +75,9 @@ func (a *Address) Writable(ctx context.Context) error {
 	}
 	info, err := os.Stat(a.Target())
 	switch {
-	case c.folder != nil:
-		err = c.folder.Writable(ctx, a)
-	case c.frame == nil:
+	case c.Folder != nil:
+		err = c.Folder.Writable(ctx, a)
+	case c.Frame == nil:
 		err = errors.New("this format can be read but not written")
 	case a.Remote():
 		err = errors.New("only .zarr can be written to S3")
@@ -108,7 +108,7 @@ func (d Draft) frame() (header, footer []byte, err error) {
 		err = errors.New("the key is not valid UTF-8")
 	}
 	if err == nil {
-		header, footer, err = c.frame(d)
+		header, footer, err = c.Frame(d)
 	}
 	if err != nil {
 		err = fmt.Errorf("cannot write %s: %w", d.Address, err)

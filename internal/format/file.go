@@ -13,17 +13,18 @@ import (
 	"outcore/internal/format/objects"
 )
 
-// file is a local file or an object in S3, open for reading.
-type file struct {
+// File is a local file or an object in S3, open for reading.
+type File struct {
 	io.ReaderAt // is counted by the meter of the context in which the file was opened
 	io.Closer
-	size   int64
-	remote bool
+	Size   int64
+	Remote bool
 	stamp  func() (string, error)
 	local  io.ReaderAt // is not counted
 }
 
-func (f *file) Stamp() (string, error) { return f.stamp() }
+// Stamp implements Source.
+func (f *File) Stamp() (string, error) { return f.stamp() }
 
 func stampOf(info fs.FileInfo, err error) (string, error) {
 	if err != nil {
@@ -32,7 +33,7 @@ func stampOf(info fs.FileInfo, err error) (string, error) {
 	return fmt.Sprint(info.Size(), info.ModTime().UnixNano(), info.Sys().(*syscall.Stat_t).Ino), nil
 }
 
-func openFile(ctx context.Context, a Address) (*file, error) {
+func openFile(ctx context.Context, a Address) (*File, error) {
 	if objects.IsS3(a.Path) { // a read of an object that has changed fails
 		bucket, err := objects.At(a.Path)
 		if err != nil {
@@ -43,7 +44,7 @@ func openFile(ctx context.Context, a Address) (*file, error) {
 			return nil, err
 		}
 		stamp := func() (string, error) { return fmt.Sprint(object.Size(), object.Modified().Unix()), nil }
-		return &file{ReaderAt: object, Closer: object, size: object.Size(), remote: true, stamp: stamp}, nil
+		return &File{ReaderAt: object, Closer: object, Size: object.Size(), Remote: true, stamp: stamp}, nil
 	}
 	info, err := os.Stat(a.Path)
 	if err != nil {
@@ -51,7 +52,7 @@ func openFile(ctx context.Context, a Address) (*file, error) {
 	} else if !info.Mode().IsRegular() {
 		return nil, errors.New("it is not a regular file")
 	}
-	f := &file{size: info.Size()}
+	f := &File{Size: info.Size()}
 	if a.sparing {
 		f.local, f.Closer, f.stamp = reopened(a.Path), io.NopCloser(nil), func() (string, error) { return stampOf(os.Stat(a.Path)) }
 	} else {
@@ -77,39 +78,39 @@ func (r reopened) ReadAt(p []byte, offset int64) (int, error) {
 	return f.ReadAt(p, offset)
 }
 
-// section returns a range of the file, if it has it.
-func (f *file) section(offset, length int64) (*io.SectionReader, error) {
-	if offset < 0 || length < 0 || length > f.size-offset {
-		return nil, fmt.Errorf("it is truncated: it refers to %d bytes at offset %d, and has %d bytes", length, offset, f.size)
+// Section returns a range of the file, if it has it.
+func (f *File) Section(offset, length int64) (*io.SectionReader, error) {
+	if offset < 0 || length < 0 || length > f.Size-offset {
+		return nil, fmt.Errorf("it is truncated: it refers to %d bytes at offset %d, and has %d bytes", length, offset, f.Size)
 	}
 	return io.NewSectionReader(f, offset, length), nil
 }
 
-// maxMetadata is the most bytes of a header, footer or index that are read.
-const maxMetadata = 16 << 20
+// MaxMetadata is the most bytes of a header, footer or index that are read.
+const MaxMetadata = 16 << 20
 
-// metadata reads a header or footer.
-func (f *file) metadata(offset, length int64) ([]byte, error) {
-	section, err := f.section(offset, length)
+// Metadata reads a header or footer.
+func (f *File) Metadata(offset, length int64) ([]byte, error) {
+	section, err := f.Section(offset, length)
 	if err != nil {
 		return nil, err
-	} else if length > maxMetadata {
-		return nil, fmt.Errorf("its metadata of %d bytes is above the limit of %d", length, maxMetadata)
+	} else if length > MaxMetadata {
+		return nil, fmt.Errorf("its metadata of %d bytes is above the limit of %d", length, MaxMetadata)
 	}
 	data := make([]byte, length)
-	return data, readExactly(section, data)
+	return data, ReadExactly(section, data)
 }
 
 // through returns how a task reads the file at random.
-func (f *file) through(ctx context.Context, w *Workspace) io.ReaderAt {
-	if f.remote {
+func (f *File) through(ctx context.Context, w *Workspace) io.ReaderAt {
+	if f.Remote {
 		return pagedFile{ctx, f, w}
 	}
 	return meter.Of(ctx).Watch(f.local)
 }
 
-// fromFile makes a codec's open function from one that reads an open file, and closes the file if that fails.
-func fromFile(read func(f *file, key string) (Source, error)) func(context.Context, Address) (Source, error) {
+// FromFile makes a codec's open function from one that reads an open file, and closes the file if that fails.
+func FromFile(read func(f *File, key string) (Source, error)) func(context.Context, Address) (Source, error) {
 	return func(ctx context.Context, a Address) (source Source, err error) {
 		f, err := openFile(ctx, a)
 		if err != nil {

@@ -1,4 +1,7 @@
 // Package format reads and writes tensors in users' files, a region at a time. The ending of a path picks its format.
+//
+// It holds what the formats have in common: addresses, patterns, reading through a task's memory, and the way from a
+// temporary file to a destination. Each format is a package below it.
 package format
 
 import (
@@ -110,36 +113,46 @@ type Draft struct {
 	Description Description
 }
 
-// codec is one format. One that is not written as one array has no frame.
-type codec struct {
-	open func(ctx context.Context, a Address) (Source, error)
-	// frame returns what stands before and after the elements, which are in C order.
-	frame func(d Draft) (header, footer []byte, err error)
-	// merge is for a format that holds several tensors by key. It works out the file that has the drafts' tensors and
+// Codec is one format. One that is not written as one array has no frame.
+type Codec struct {
+	Open func(ctx context.Context, a Address) (Source, error)
+	// Frame returns what stands before and after the elements, which are in C order.
+	Frame func(d Draft) (header, footer []byte, err error)
+	// Merge is for a format that holds several tensors by key. It works out the file that has the drafts' tensors and
 	// all else that old has, and returns how to write that. Old is nil if there is no file yet.
-	merge func(old *file, drafts []Keyed) (write func(io.Writer) error, err error)
-	// folder is for a format that keeps a tensor as many files or objects.
-	folder FolderWriter
+	Merge func(old *File, drafts []Keyed) (write func(io.Writer) error, err error)
+	// Folder is for a format that keeps a tensor as many files or objects.
+	Folder FolderWriter
 }
 
-var codecs = map[string]codec{}
+// ZarrEnding is that of the one format whose paths may go on past their ending, to an array in a group.
+const ZarrEnding = ".zarr"
+
+var codecs = map[string]Codec{}
+
+// Register makes a format known by some endings. Its package does so when it is imported; see package formats.
+func Register(c Codec, endings ...string) {
+	for _, ending := range endings {
+		codecs[ending] = c
+	}
+}
 
 // ending returns the ending of the path or, for a path inside a Zarr group, that of the group.
 func (a Address) ending() string {
 	lower := strings.ToLower(strings.TrimRight(a.Path, "/"))
-	if _, known := codecs[filepath.Ext(lower)]; !known && strings.Contains(lower, zarrEnding+"/") {
-		return zarrEnding
+	if _, known := codecs[filepath.Ext(lower)]; !known && strings.Contains(lower, ZarrEnding+"/") {
+		return ZarrEnding
 	}
 	return filepath.Ext(lower)
 }
 
 // Chunked reports whether the format keeps a tensor in compressed chunks.
-func (a Address) Chunked() bool { return a.ending() == zarrEnding }
+func (a Address) Chunked() bool { return a.ending() == ZarrEnding }
 
 // Remote reports whether the path is in S3.
 func (a Address) Remote() bool { return objects.IsS3(a.Path) }
 
-func (a Address) codec() (codec, error) {
+func (a Address) codec() (Codec, error) {
 	c, ok := codecs[a.ending()]
 	if !ok {
 		return c, fmt.Errorf("%s: the ending gives the format, and must be one of %s; a stored tensor is written @NAME",
@@ -173,9 +186,9 @@ func Open(ctx context.Context, a Address) (Source, error) {
 		return nil, err
 	}
 	if a.isPattern() {
-		c.open = openPattern
+		c.Open = openPattern
 	}
-	source, err := c.open(ctx, a)
+	source, err := c.Open(ctx, a)
 	if path, ok := errors.AsType[*fs.PathError](err); ok && path.Path == a.Path {
 		err = path.Err
 	}

@@ -21,27 +21,27 @@ import (
 // Keyed is a file of one tensor, which is to go under a key of another.
 type Keyed struct {
 	Key  string
-	File *file
+	File *File
 }
 
 // Merges reports whether writing the destination keeps the other tensors in its file.
-func (a Address) Merges() bool { return a.Key != "" && codecs[a.ending()].merge != nil }
+func (a Address) Merges() bool { return a.Key != "" && codecs[a.ending()].Merge != nil }
 
 func (d Draft) merging() string { return d.Temporary() + ".merged" }
 
 // openOld opens what is at a destination, and returns nil if that is nothing or an empty file.
-func openOld(ctx context.Context, a Address) (*file, error) {
+func openOld(ctx context.Context, a Address) (*File, error) {
 	old, err := openFile(ctx, Address{Path: a.Target()})
 	if err != nil {
 		return nil, host.IgnoreMissing(err)
-	} else if old.size == 0 {
+	} else if old.Size == 0 {
 		return nil, old.Close()
 	}
 	return old, nil
 }
 
 // planMerge is the format's merge, with a panic on bad input turned into an error.
-func planMerge(a Address, old *file, parts []Keyed) (write func(io.Writer) error, err error) {
+func planMerge(a Address, old *File, parts []Keyed) (write func(io.Writer) error, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("it is malformed: %v", cause)
@@ -50,7 +50,7 @@ func planMerge(a Address, old *file, parts []Keyed) (write func(io.Writer) error
 			err = fmt.Errorf("%w; to replace the whole file, leave out the :KEY", err)
 		}
 	}()
-	return codecs[a.ending()].merge(old, parts)
+	return codecs[a.ending()].Merge(old, parts)
 }
 
 func checkMerge(ctx context.Context, a Address, parts []Keyed) error {
@@ -65,9 +65,9 @@ func checkMerge(ctx context.Context, a Address, parts []Keyed) error {
 }
 
 // blankFile stands for a draft that has not been written: its elements read as zeros.
-func blankFile(header []byte, elements int64, footer []byte) *file {
+func blankFile(header []byte, elements int64, footer []byte) *File {
 	b := blank{header, footer, int64(len(header)) + elements}
-	return &file{ReaderAt: b, size: b.footerAt + int64(len(footer))}
+	return &File{ReaderAt: b, Size: b.footerAt + int64(len(footer))}
 }
 
 type blank struct {
@@ -164,8 +164,8 @@ func (a *appender) Write(p []byte) (int, error) {
 	return n, errors.Join(err, a.ctx.Err())
 }
 
-// copyTo writes a range of the file.
-func (f *file) copyTo(out io.Writer, offset, length int64) error {
+// CopyTo writes a range of the file.
+func (f *File) CopyTo(out io.Writer, offset, length int64) error {
 	_, err := io.CopyN(out, io.NewSectionReader(f, offset, length), length)
 	return err
 }

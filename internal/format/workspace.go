@@ -32,35 +32,38 @@ type cached struct {
 // Reset gives the workspace memory for decompressed parts, of which it holds none yet.
 func (w *Workspace) Reset(cache []byte) { w.cache, w.entries, w.next = cache, w.entries[:0], 0 }
 
-// packed is a part of a file that can only be read from its start.
-type packed struct {
-	key  any // tells it from every other
-	size int64
-	open func(ctx context.Context) (io.Reader, error)
+// CacheBytes returns the size of the largest part that is decompressed whole.
+func (w *Workspace) CacheBytes() int64 { return int64(len(w.cache)) }
+
+// Packed is a part of a file that can only be read from its start.
+type Packed struct {
+	Key  any // tells it from every other
+	Size int64
+	Open func(ctx context.Context) (io.Reader, error)
 }
 
 // maxEntries bounds the search of the cache.
 const maxEntries = 256
 
-// unpack returns a reader of a part, which is good until the next call. A part that fits the cache is decompressed
+// Unpack returns a reader of a part, which is good until the next call. A part that fits the cache is decompressed
 // whole, once. A larger one is streamed, and should be read in order.
-func (w *Workspace) unpack(ctx context.Context, p packed) (io.ReaderAt, error) {
-	if p.size > int64(len(w.cache)) {
-		if w.cursor == nil || w.cursor.key != p.key {
-			w.cursor = &cursor{packed: p}
+func (w *Workspace) Unpack(ctx context.Context, p Packed) (io.ReaderAt, error) {
+	if p.Size > int64(len(w.cache)) {
+		if w.cursor == nil || w.cursor.Key != p.Key {
+			w.cursor = &cursor{Packed: p}
 		}
 		w.cursor.ctx = ctx
 		return w.cursor, nil
 	}
-	if i := slices.IndexFunc(w.entries, func(c cached) bool { return c.key == p.key }); i >= 0 {
+	if i := slices.IndexFunc(w.entries, func(c cached) bool { return c.key == p.Key }); i >= 0 {
 		return inMemory(w.cache[w.entries[i].from:w.entries[i].to]), nil
 	}
-	if w.next+p.size > int64(len(w.cache)) {
+	if w.next+p.Size > int64(len(w.cache)) {
 		w.next = 0
 	}
-	entry := cached{p.key, w.next, w.next + p.size}
+	entry := cached{p.Key, w.next, w.next + p.Size}
 	w.entries = slices.DeleteFunc(w.entries[max(len(w.entries)-maxEntries, 0):], func(c cached) bool { return c.from < entry.to && entry.from < c.to })
-	whole := cursor{packed: p, ctx: ctx}
+	whole := cursor{Packed: p, ctx: ctx}
 	if _, err := whole.ReadAt(w.cache[entry.from:entry.to], 0); err != nil {
 		return nil, err
 	}
@@ -82,7 +85,7 @@ func (m inMemory) Bytes() []byte { return m }
 
 // cursor reads a packed part forwards, and starts again to go back.
 type cursor struct {
-	packed
+	Packed
 	ctx    context.Context
 	stream io.Reader
 	at     int64
@@ -94,14 +97,14 @@ func (c *cursor) ReadAt(p []byte, offset int64) (_ int, err error) {
 			err = fmt.Errorf("it is malformed: %v", cause)
 		}
 		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-			err = fmt.Errorf("it is truncated: it holds less than the %d bytes that its shape needs", c.size)
+			err = fmt.Errorf("it is truncated: it holds less than the %d bytes that its shape needs", c.Size)
 		}
 		if err != nil {
 			c.stream = nil
 		}
 	}()
 	if c.stream == nil || offset < c.at {
-		if c.stream, err = c.open(c.ctx); err != nil {
+		if c.stream, err = c.Open(c.ctx); err != nil {
 			return 0, err
 		}
 		c.at = 0
@@ -112,12 +115,12 @@ func (c *cursor) ReadAt(p []byte, offset int64) (_ int, err error) {
 		c.at += skipped
 	}
 	if err == nil {
-		err = readExactly(c.stream, p)
+		err = ReadExactly(c.stream, p)
 	}
-	if c.at += int64(len(p)); err == nil && c.at == c.size { // reading on to the end checks any checksum there
+	if c.at += int64(len(p)); err == nil && c.at == c.Size { // reading on to the end checks any checksum there
 		var extra int64
 		if extra, err = io.Copy(io.Discard, io.LimitReader(c.stream, 1)); extra > 0 {
-			err = fmt.Errorf("it expands past the %d bytes that its shape has", c.size)
+			err = fmt.Errorf("it expands past the %d bytes that its shape has", c.Size)
 		}
 		c.stream = nil
 	}
@@ -127,8 +130,8 @@ func (c *cursor) ReadAt(p []byte, offset int64) (_ int, err error) {
 	return len(p), nil
 }
 
-// readExactly is io.ReadFull, except that it keeps an error that comes with the last bytes.
-func readExactly(r io.Reader, p []byte) error {
+// ReadExactly is io.ReadFull, except that it keeps an error that comes with the last bytes.
+func ReadExactly(r io.Reader, p []byte) error {
 	for len(p) > 0 {
 		n, err := r.Read(p)
 		if p = p[n:]; err != nil && (len(p) > 0 || !errors.Is(err, io.EOF)) {
@@ -138,29 +141,29 @@ func readExactly(r io.Reader, p []byte) error {
 	return nil
 }
 
-// buffered returns a reader of a section that makes few calls.
-func buffered(section *io.SectionReader) io.Reader {
+// Buffered returns a reader of a section that makes few calls.
+func Buffered(section *io.SectionReader) io.Reader {
 	return bufio.NewReaderSize(section, int(min(section.Size(), strided.BounceBytes)))
 }
 
-// remoteBytes is how much of an object in S3 is fetched at a time.
-const remoteBytes = 4 << 20
+// RemoteBytes is how much of an object in S3 is fetched at a time.
+const RemoteBytes = 4 << 20
 
 // pagedFile reads a remote file through the cache.
 type pagedFile struct {
 	ctx context.Context
-	f   *file
+	f   *File
 	w   *Workspace
 }
 
 func (r pagedFile) ReadAt(p []byte, offset int64) (n int, err error) {
-	if len(p) >= remoteBytes || len(r.w.cache) < remoteBytes {
+	if len(p) >= RemoteBytes || len(r.w.cache) < RemoteBytes {
 		return r.f.ReadAt(p, offset)
 	}
-	for n < len(p) && offset < r.f.size {
-		start := offset / remoteBytes * remoteBytes
-		size := min(remoteBytes, r.f.size-start)
-		page, err := r.w.unpack(r.ctx, packed{[2]any{r.f, start}, size, func(context.Context) (io.Reader, error) {
+	for n < len(p) && offset < r.f.Size {
+		start := offset / RemoteBytes * RemoteBytes
+		size := min(RemoteBytes, r.f.Size-start)
+		page, err := r.w.Unpack(r.ctx, Packed{[2]any{r.f, start}, size, func(context.Context) (io.Reader, error) {
 			return io.NewSectionReader(r.f, start, size), nil
 		}})
 		if err != nil {

@@ -12,6 +12,7 @@ import (
 	"outcore/internal/base/fault"
 	"outcore/internal/exec"
 	"outcore/internal/format"
+	_ "outcore/internal/format/formats" // for their endings
 	"outcore/ops"
 	"outcore/store"
 )

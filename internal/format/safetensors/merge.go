@@ -1,4 +1,4 @@
-package format
+package safetensors
 
 import (
 	"cmp"
@@ -6,13 +6,15 @@ import (
 	"fmt"
 	"io"
 	"slices"
+
+	"outcore/internal/format"
 )
 
 // placedTensor is an entry of a header, of any dtype, and the file that has its bytes.
 type placedTensor struct {
-	safetensor
+	headerEntry
 	key   string
-	file  *file
+	file  *format.File
 	start int64 // of the file's first tensor
 }
 
@@ -21,16 +23,16 @@ func (t placedTensor) bytes() int64 { return t.Offsets[1] - t.Offsets[0] }
 // width returns the bytes of an element, or 0 if there are none or they are smaller than a byte.
 func (t placedTensor) width() int64 { return t.bytes() / max(t.Shape.Size(), 1) }
 
-// listSafetensors returns a file's tensors in the order of their bytes, and its metadata.
-func listSafetensors(f *file) (tensors []placedTensor, metadata json.RawMessage, err error) {
-	entries, start, err := readSafetensorsHeader(f)
-	metadata = entries[safetensorsReserved]
-	delete(entries, safetensorsReserved)
+// listTensors returns a file's tensors in the order of their bytes, and its metadata.
+func listTensors(f *format.File) (tensors []placedTensor, metadata json.RawMessage, err error) {
+	entries, start, err := readHeader(f)
+	metadata = entries[metadataKey]
+	delete(entries, metadataKey)
 	tensors = make([]placedTensor, 0, len(entries)+1)
 	for key, entry := range entries {
 		t := placedTensor{key: key, file: f, start: start}
-		invalid := json.Unmarshal(entry, &t.safetensor) != nil || t.Shape == nil
-		if invalid || t.Offsets[0] < 0 || t.Offsets[1] < t.Offsets[0] || t.Offsets[1] > f.size-start {
+		invalid := json.Unmarshal(entry, &t.headerEntry) != nil || t.Shape == nil
+		if invalid || t.Offsets[0] < 0 || t.Offsets[1] < t.Offsets[0] || t.Offsets[1] > f.Size-start {
 			return nil, nil, fmt.Errorf("its header is not valid for %.200q, or it is truncated", key)
 		}
 		tensors = append(tensors, t)
@@ -42,18 +44,18 @@ func listSafetensors(f *file) (tensors []placedTensor, metadata json.RawMessage,
 	return tensors, metadata, err
 }
 
-// mergeSafetensors puts wider elements first, as the format's own library does. There may be no gaps between tensors,
+// merge puts wider elements first, as the format's own library does. There may be no gaps between tensors,
 // and this keeps each one aligned.
-func mergeSafetensors(old *file, drafts []Keyed) (_ func(io.Writer) error, err error) {
+func merge(old *format.File, drafts []format.Keyed) (_ func(io.Writer) error, err error) {
 	var tensors []placedTensor
 	var metadata json.RawMessage
 	if old != nil {
-		if tensors, metadata, err = listSafetensors(old); err != nil {
+		if tensors, metadata, err = listTensors(old); err != nil {
 			return nil, err
 		}
 	}
 	for _, d := range drafts {
-		added, _, err := listSafetensors(d.File)
+		added, _, err := listTensors(d.File)
 		if err != nil {
 			return nil, err
 		} else if i := slices.IndexFunc(tensors, func(t placedTensor) bool { return t.key == d.Key }); i >= 0 {
@@ -67,7 +69,7 @@ func mergeSafetensors(old *file, drafts []Keyed) (_ func(io.Writer) error, err e
 	return func(out io.Writer) error {
 		_, err := out.Write(header)
 		for i := 0; i < len(tensors) && err == nil; i++ {
-			err = tensors[i].file.copyTo(out, tensors[i].start+tensors[i].Offsets[0], tensors[i].bytes())
+			err = tensors[i].file.CopyTo(out, tensors[i].start+tensors[i].Offsets[0], tensors[i].bytes())
 		}
 		return err
 	}, err
@@ -76,15 +78,15 @@ func mergeSafetensors(old *file, drafts []Keyed) (_ func(io.Writer) error, err e
 func mergedHeader(tensors []placedTensor, metadata json.RawMessage) ([]byte, error) {
 	text, separator, offset := []byte("{"), "", int64(0)
 	if metadata != nil {
-		text, separator = fmt.Appendf(text, "%q:%s", safetensorsReserved, metadata), ","
+		text, separator = fmt.Appendf(text, "%q:%s", metadataKey, metadata), ","
 	}
 	for _, t := range tensors {
 		key, _ := json.Marshal(t.key) // neither of these can fail
-		entry, _ := json.Marshal(safetensor{t.DType, t.Shape, [2]int64{offset, offset + t.bytes()}})
+		entry, _ := json.Marshal(headerEntry{t.DType, t.Shape, [2]int64{offset, offset + t.bytes()}})
 		text, separator, offset = fmt.Appendf(text, "%s%s:%s", separator, key, entry), ",", offset+t.bytes()
 	}
-	if len(text) >= maxMetadata {
-		return nil, fmt.Errorf("its header would be above the limit of %d bytes", maxMetadata)
+	if len(text) >= format.MaxMetadata {
+		return nil, fmt.Errorf("its header would be above the limit of %d bytes", format.MaxMetadata)
 	}
-	return safetensorsHeader(append(text, '}')), nil
+	return padHeader(append(text, '}')), nil
 }

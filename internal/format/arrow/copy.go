@@ -1,36 +1,38 @@
-package format
+package arrow
 
 import (
 	"encoding/binary"
 	"slices"
 
 	flatbuffers "github.com/google/flatbuffers/go"
+
+	"outcore/internal/format"
 )
 
 // Flatbuffers cannot be changed in place, and say nothing of their own types. So to write a schema or a batch with one
 // column changed, its tables are copied field by field, by the layouts that Arrow's .fbs files give them.
 
-type offset = flatbuffers.UOffsetT
+type reference = flatbuffers.UOffsetT
 
 // member is how one field of a table is kept: as a scalar of a size, or else behind an offset.
 type member struct {
 	size int
-	copy func(b *builder, from table, field int) offset
+	copy func(b *builder, from table, field int) reference
 }
 
 func scalar(size int) member { return member{size: size} }
 
 func vectorOf(size int) member {
-	return member{copy: func(b *builder, from table, field int) offset { return b.structs(from.vector(field, size), size) }}
+	return member{copy: func(b *builder, from table, field int) reference { return b.structs(from.vector(field, size), size) }}
 }
 
 func tableOf(layout ...member) member {
-	return member{copy: func(b *builder, from table, field int) offset { return b.table(from.child(field), layout, nil) }}
+	return member{copy: func(b *builder, from table, field int) reference { return b.table(from.child(field), layout, nil) }}
 }
 
-func tablesOf(each func(*builder, table) offset) member {
-	return member{copy: func(b *builder, from table, field int) offset {
-		var items []offset
+func tablesOf(each func(*builder, table) reference) member {
+	return member{copy: func(b *builder, from table, field int) reference {
+		var items []reference
 		for _, child := range from.children(field) {
 			items = append(items, each(b, child))
 		}
@@ -39,9 +41,9 @@ func tablesOf(each func(*builder, table) offset) member {
 }
 
 var (
-	textMember = member{copy: func(b *builder, from table, field int) offset { return b.CreateString(from.text(field)) }}
+	textMember = member{copy: func(b *builder, from table, field int) reference { return b.CreateString(from.text(field)) }}
 	// keyValues is the custom metadata of a field, a schema, a message or a footer.
-	keyValues = tablesOf(func(b *builder, pair table) offset { return b.table(pair, []member{textMember, textMember}, nil) })
+	keyValues = tablesOf(func(b *builder, pair table) reference { return b.table(pair, []member{textMember, textMember}, nil) })
 
 	intLayout = []member{scalar(4), scalar(1)}
 	// typeLayouts are those of the members of the union Type that have any fields, by their place in arrowKinds.
@@ -67,8 +69,8 @@ func newBuilder() *builder { return &builder{flatbuffers.NewBuilder(1024)} }
 type changes map[int]any
 
 // table copies a table, which may be absent, with some changes.
-func (b *builder) table(from table, layout []member, with changes) offset {
-	if b.Offset() > maxMetadata {
+func (b *builder) table(from table, layout []member, with changes) reference {
+	if b.Offset() > format.MaxMetadata {
 		panic("its metadata is too large")
 	}
 	values := make([]any, len(layout))
@@ -88,7 +90,7 @@ func (b *builder) table(from table, layout []member, with changes) offset {
 		switch value := value.(type) {
 		case nil:
 			continue
-		case offset:
+		case reference:
 			b.PrependUOffsetT(value)
 		default:
 			data, _ := binary.Append(nil, binary.LittleEndian, value) // it has a fixed size
@@ -107,24 +109,24 @@ func (b *builder) prepend(data []byte) {
 }
 
 // structs writes a vector of scalars or structs of a size.
-func (b *builder) structs(data []byte, size int) offset {
+func (b *builder) structs(data []byte, size int) reference {
 	b.StartVector(size, len(data)/size, min(size, 8))
 	b.prepend(data)
 	return b.EndVector(len(data) / size)
 }
 
 // field copies a field of a schema. The caller has checked how deep it nests.
-func (b *builder) field(from table) offset {
+func (b *builder) field(from table) reference {
 	kind := tableOf(typeLayouts[from.GetByteSlot(slot(2), 0)]...)
 	dictionary := tableOf(scalar(8), tableOf(intLayout...), scalar(1), scalar(2))
 	return b.table(from, []member{textMember, scalar(1), scalar(1), kind, dictionary, tablesOf((*builder).field), keyValues}, nil)
 }
 
 // message finishes a message, and returns it with its prefix and padding.
-func (b *builder) message(root offset) []byte {
+func (b *builder) message(root reference) []byte {
 	b.Finish(root)
 	data := b.FinishedBytes()
 	padding := -len(data) & 7
-	prefix := binary.LittleEndian.AppendUint32([]byte(arrowContinues), uint32(len(data)+padding))
+	prefix := binary.LittleEndian.AppendUint32([]byte(continuation), uint32(len(data)+padding))
 	return slices.Concat(prefix, data, make([]byte, padding))
 }

@@ -1,4 +1,5 @@
-package format
+// Package arrow reads and writes columns of numbers in Arrow IPC files and streams.
+package arrow
 
 import (
 	"context"
@@ -14,62 +15,62 @@ import (
 	"outcore/chunk"
 	"outcore/internal/exec/convert"
 	"outcore/internal/exec/strided"
+	"outcore/internal/format"
 )
 
 func init() {
-	arrow := codec{open: fromFile(openArrow), frame: frameArrow, merge: mergeArrow}
-	codecs[".arrow"], codecs[".feather"] = arrow, arrow
+	format.Register(format.Codec{Open: format.FromFile(openSource), Frame: frame, Merge: merge}, ".arrow", ".feather")
 }
 
 const (
-	arrowExtension = "ARROW:extension:name"
-	arrowDetails   = "ARROW:extension:metadata"
-	arrowTensor    = "arrow.fixed_shape_tensor"
-	arrowBool8     = "arrow.bool8"
+	extensionName    = "ARROW:extension:name"
+	extensionDetails = "ARROW:extension:metadata"
+	tensorExtension  = "arrow.fixed_shape_tensor"
+	bool8Extension   = "arrow.bool8"
 )
 
-func openArrow(f *file, key string) (Source, error) {
-	table, err := readArrow(f)
+func openSource(f *format.File, key string) (format.Source, error) {
+	table, err := readFile(f)
 	if err != nil {
 		return nil, err
 	}
 	fields, keys, places := table.schema.children(1), []string{}, []place{{}}
 	for i, field := range fields {
-		keys, places = append(keys, field.text(0)), append(places, places[i].past(arrowField{field}, 0))
+		keys, places = append(keys, field.text(0)), append(places, places[i].past(schemaField{field}, 0))
 	}
-	return choose(key, keys, func(i int) (Source, error) {
-		c, err := newArrowColumn(f, arrowField{fields[i]}, places[i])
+	return format.Choose(key, keys, func(i int) (format.Source, error) {
+		c, err := newColumn(f, schemaField{fields[i]}, places[i])
 		if err != nil {
 			return nil, err
 		}
-		return c.batched, table.batches(c.addBatch)
+		return c.Batched, table.batches(c.addBatch)
 	})
 }
 
-// arrowColumn is a column of numbers, or of fixed-size lists of them.
-type arrowColumn struct {
-	*batched
+// column is a column of numbers, or of fixed-size lists of them.
+type column struct {
+	*format.Batched
 	place place
 	lists int  // levels of them
 	bits  bool // the numbers are booleans, eight to a byte
 }
 
-func newArrowColumn(f *file, field arrowField, at place) (*arrowColumn, error) {
-	c, leaf, row := &arrowColumn{place: at}, field, chunk.Shape{}
+func newColumn(f *format.File, field schemaField, at place) (*column, error) {
+	c, leaf, row := &column{place: at}, field, chunk.Shape{}
 	for ; leaf.kind() == "fixed lists"; c.lists++ {
-		row, leaf = append(row, int64(leaf.child(3).GetInt32Slot(slot(0), 0))), arrowField{leaf.children(5)[0]}
+		row, leaf = append(row, int64(leaf.child(3).GetInt32Slot(slot(0), 0))), schemaField{leaf.children(5)[0]}
 	}
 	d, err := leaf.dtype()
 	if err = errors.Join(err, row.Check(d)); err != nil {
 		return nil, err
 	}
 	var order []int
-	if field.annotation(arrowExtension) == arrowTensor {
+	if field.annotation(extensionName) == tensorExtension {
 		var details struct {
 			Shape       chunk.Shape
 			Permutation []int
 		}
-		err := json.Unmarshal([]byte(field.annotation(arrowDetails)), &details)
+		err := json.Unmarshal([]byte(field.annotation(extensionDetails)), &details)
 		if err != nil || details.Shape.Check(d) != nil || details.Shape.Size() != row.Size() || details.Permutation != nil && !strided.IsPermutation(details.Permutation, len(details.Shape)) {
 			return nil, errors.New("its fixed_shape_tensor has a shape that does not fit its data")
 		}
@@ -80,44 +81,44 @@ func newArrowColumn(f *file, field arrowField, at place) (*arrowColumn, error) {
 			}
 		}
 	}
-	c.batched, c.bits = newBatched(f, d, row, order), leaf.kind() == "bool"
+	c.Batched, c.bits = format.NewBatched(f, d, row, order), leaf.kind() == "bool"
 	return c, nil
 }
 
-func (c *arrowColumn) addBatch(b arrowBatch) error {
+func (c *column) addBatch(b recordBatch) error {
 	nodes, buffers, first := b.vector(1, 16), b.vector(2, 16), c.place.buffer+c.lists
 	for i := range c.place.views {
 		first += int(long(b.vector(4, 8), i))
 	}
-	rows, d := long(nodes, 2*c.place.node), c.layout.DType
-	if err := c.layout.Shape.With(0, rows).Check(d); err != nil || rows == 0 {
+	rows, d := long(nodes, 2*c.place.node), c.Layout().DType
+	if err := c.Layout().Shape.With(0, rows).Check(d); err != nil || rows == 0 {
 		return err
 	}
-	count, nulls := rows*c.layout.Shape[1:].Size(), long(nodes, 2*(c.place.node+c.lists)+1) != 0
+	count, nulls := rows*c.Layout().Shape[1:].Size(), long(nodes, 2*(c.place.node+c.lists)+1) != 0
 	for level := range c.lists {
 		if long(nodes, 2*(c.place.node+level)+1) != 0 {
 			return errors.New("some of its rows are null")
 		}
 	}
 	if nulls && d.Kind() != chunk.Float {
-		return errNulls(d)
+		return format.ErrNulls(d)
 	}
 	compressed := b.at(3) != 0
 	zstandard := compressed && b.child(3).GetInt8Slot(slot(0), 0) == 1
 	open := func(i int) func() (io.Reader, error) {
 		offset, length := b.body+long(buffers, 2*i), long(buffers, 2*i+1)
-		return func() (io.Reader, error) { return openArrowBuffer(c.file, offset, length, compressed, zstandard) }
+		return func() (io.Reader, error) { return openBuffer(c.File, offset, length, compressed, zstandard) }
 	}
 	offset, length := b.body+long(buffers, 2*first+2), long(buffers, 2*first+3)
-	if _, err := c.section(offset, length); err != nil {
+	if _, err := c.Section(offset, length); err != nil {
 		return err
 	} else if !compressed && length < map[bool]int64{false: count * d.Size(), true: (count + 7) / 8}[c.bits] {
 		return errors.New("it is malformed: a buffer is shorter than its column")
 	} else if !compressed && !nulls && !c.bits {
-		return c.add(rows, batch{offset: offset})
+		return c.Add(rows, format.Batch{Offset: offset})
 	}
 	validity, values, bits := open(first), open(first+1), c.bits
-	return c.add(rows, batch{decode: func(context.Context) (io.Reader, error) {
+	return c.Add(rows, format.Batch{Decode: func(context.Context) (io.Reader, error) {
 		stream, err := values()
 		if bits {
 			stream = unpackBits(stream)
@@ -130,21 +131,21 @@ func (c *arrowColumn) addBatch(b arrowBatch) error {
 	}})
 }
 
-// openArrowBuffer reads a buffer. A compressed one starts with its full length, or with -1 if it is stored as it is.
-func openArrowBuffer(f *file, offset, length int64, compressed, zstandard bool) (io.Reader, error) {
-	section, err := f.section(offset, length)
+// openBuffer reads a buffer. A compressed one starts with its full length, or with -1 if it is stored as it is.
+func openBuffer(f *format.File, offset, length int64, compressed, zstandard bool) (io.Reader, error) {
+	section, err := f.Section(offset, length)
 	if err != nil {
 		return nil, err
 	}
-	stream, prefix := buffered(section), make([]byte, 8)
+	stream, prefix := format.Buffered(section), make([]byte, 8)
 	if compressed {
-		err = readExactly(stream, prefix)
+		err = format.ReadExactly(stream, prefix)
 	}
 	switch {
 	case err != nil || !compressed || long(prefix, 0) == -1:
 		return stream, err
 	case zstandard:
-		return newZstdReader(stream)
+		return format.NewZstdReader(stream)
 	}
 	return lz4.NewReader(stream), nil
 }
@@ -152,7 +153,7 @@ func openArrowBuffer(f *file, offset, length int64, compressed, zstandard bool) 
 // unpackBits gives a byte for each bit, the lowest first.
 func unpackBits(packed io.Reader) io.Reader {
 	in, out := make([]byte, 4096), make([]byte, 8*4096)
-	return &pulled{next: func() ([]byte, error) {
+	return &format.Pulled{Next: func() ([]byte, error) {
 		n, err := io.ReadAtLeast(packed, in, 1)
 		for i := range 8 * n {
 			out[i] = in[i/8] >> (i % 8) & 1
@@ -164,11 +165,11 @@ func unpackBits(packed io.Reader) io.Reader {
 // withNaNs replaces the floats for which valid gives a zero.
 func withNaNs(values, valid io.Reader, d chunk.DType) io.Reader {
 	nan, flags, out := convert.To(d, chunk.Float64, math.NaN()), make([]byte, 4096), make([]byte, 4096*d.Size())
-	return &pulled{next: func() ([]byte, error) {
+	return &format.Pulled{Next: func() ([]byte, error) {
 		n, err := io.ReadFull(values, out)
 		if n == 0 || err != nil && !errors.Is(err, io.ErrUnexpectedEOF) {
 			return nil, err
-		} else if err := readExactly(valid, flags[:n/len(nan)]); err != nil {
+		} else if err := format.ReadExactly(valid, flags[:n/len(nan)]); err != nil {
 			return nil, fmt.Errorf("reading which values are null: %w", err)
 		}
 		for i, flag := range flags[:n/len(nan)] {

@@ -1,4 +1,4 @@
-package format
+package zarr
 
 import (
 	"context"
@@ -10,11 +10,12 @@ import (
 	"slices"
 
 	"outcore/internal/base/host"
+	"outcore/internal/format"
 )
 
-func (zarrWriter) Publish(ctx context.Context, drafts []Draft) error {
-	var waiting []zarrDraft
-	for _, d := range zarrDrafts(drafts) {
+func (writer) Publish(ctx context.Context, drafts []format.Draft) error {
+	var waiting []draft
+	for _, d := range asDrafts(drafts) {
 		if _, pending, err := d.pending(ctx); err != nil {
 			return fmt.Errorf("writing %s: %w", d.Path, err)
 		} else if pending != nil {
@@ -24,7 +25,7 @@ func (zarrWriter) Publish(ctx context.Context, drafts []Draft) error {
 	var names *namer
 	held, unlock := "", func() {}
 	defer func() { unlock() }()
-	for _, d := range zarrDrafts(drafts) {
+	for _, d := range asDrafts(drafts) {
 		var err error
 		if names == nil || d.inGroup() && d.Zarr.Group != held {
 			unlock()
@@ -44,13 +45,13 @@ func (zarrWriter) Publish(ctx context.Context, drafts []Draft) error {
 		if err != nil {
 			return fmt.Errorf("writing %s: %w", d.Path, err)
 		}
-		waiting = slices.DeleteFunc(waiting, func(other zarrDraft) bool { return other.Path == d.Path })
+		waiting = slices.DeleteFunc(waiting, func(other draft) bool { return other.Path == d.Path })
 	}
 	return nil
 }
 
 // lockGroup keeps other jobs from publishing in a local group. It makes the group's folder if the draft needs it.
-func (d zarrDraft) lockGroup(ctx context.Context) (unlock func(), err error) {
+func (d draft) lockGroup(ctx context.Context) (unlock func(), err error) {
 	if !d.inGroup() || d.Remote() || !d.hasTemporary() {
 		return func() {}, nil
 	}
@@ -63,13 +64,13 @@ func (d zarrDraft) lockGroup(ctx context.Context) (unlock func(), err error) {
 	return unlock, nil
 }
 
-func (d zarrDraft) hasTemporary() bool {
+func (d draft) hasTemporary() bool {
 	_, err := os.Stat(d.Temporary())
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
 // publishLocal exchanges the folders. The pending metadata moves with the new one, and so says whether that is done.
-func (d zarrDraft) publishLocal(ctx context.Context, names *namer) error {
+func (d draft) publishLocal(ctx context.Context, names *namer) error {
 	_, pending, err := d.pending(ctx)
 	if err != nil {
 		return err
@@ -96,7 +97,7 @@ func (d zarrDraft) publishLocal(ctx context.Context, names *namer) error {
 	return d.finishLocal(ctx, true)
 }
 
-func (d zarrDraft) finishLocal(ctx context.Context, published bool) error {
+func (d draft) finishLocal(ctx context.Context, published bool) error {
 	if d.hasTemporary() {
 		if err := d.announce(ctx, published); err != nil {
 			return err
@@ -106,8 +107,8 @@ func (d zarrDraft) finishLocal(ctx context.Context, published bool) error {
 }
 
 // Discard also mends what a publication that failed has left.
-func (zarrWriter) Discard(ctx context.Context, draft Draft) error {
-	d := zarrDraft{draft}
+func (writer) Discard(ctx context.Context, of format.Draft) error {
+	d := draft{of}
 	if d.Remote() {
 		return d.discardRemote(ctx)
 	} else if !d.hasTemporary() {

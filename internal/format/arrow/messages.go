@@ -1,87 +1,89 @@
-package format
+package arrow
 
 import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+
+	"outcore/internal/format"
 )
 
 const (
-	arrowMagic = "ARROW1"
-	// arrowContinues stands before each message.
-	arrowContinues = "\xff\xff\xff\xff"
+	magic = "ARROW1"
+	// continuation stands before each message.
+	continuation = "\xff\xff\xff\xff"
 )
 
 // The members of the union MessageHeader.
 const (
-	arrowSchemaMessage byte = iota + 1
-	arrowDictionaryMessage
-	arrowBatchMessage
+	schemaMessage byte = iota + 1
+	dictionaryMessage
+	batchMessage
 )
 
-// arrowMessage is a message's metadata, and where that and its body start.
-type arrowMessage struct {
+// ipcMessage is a message's metadata, and where that and its body start.
+type ipcMessage struct {
 	table
 	start, body int64
 }
 
-func (m arrowMessage) kind() byte { return m.GetByteSlot(slot(1), 0) }
+func (m ipcMessage) kind() byte { return m.GetByteSlot(slot(1), 0) }
 
-func (m arrowMessage) end() int64 { return m.body + m.GetInt64Slot(slot(3), 0) }
+func (m ipcMessage) end() int64 { return m.body + m.GetInt64Slot(slot(3), 0) }
 
-// arrowBatch is a record batch's metadata, and where its body is.
-type arrowBatch struct {
+// recordBatch is a record batch's metadata, and where its body is.
+type recordBatch struct {
 	table
 	body int64
 }
 
 // readMessage returns the message at an offset, or false at the end of a stream.
-func readMessage(f *file, offset int64) (m arrowMessage, found bool, err error) {
-	if offset == f.size {
+func readMessage(f *format.File, offset int64) (m ipcMessage, found bool, err error) {
+	if offset == f.Size {
 		return m, false, nil
 	}
-	prefix, err := f.metadata(offset, 8)
-	if err == nil && string(prefix[:4]) != arrowContinues {
+	prefix, err := f.Metadata(offset, 8)
+	if err == nil && string(prefix[:4]) != continuation {
 		err = errors.New("it is not an Arrow IPC file (Feather version 1 is not supported), or is damaged")
 	}
 	if err != nil || binary.LittleEndian.Uint32(prefix[4:]) == 0 {
 		return m, false, err
 	}
-	data, err := f.metadata(offset+8, int64(binary.LittleEndian.Uint32(prefix[4:])))
+	data, err := f.Metadata(offset+8, int64(binary.LittleEndian.Uint32(prefix[4:])))
 	if err != nil {
 		return m, false, err
 	}
-	m = arrowMessage{rootTable(data), offset, offset + 8 + int64(len(data))}
-	_, err = f.section(m.body, m.end()-m.body)
+	m = ipcMessage{rootTable(data), offset, offset + 8 + int64(len(data))}
+	_, err = f.Section(m.body, m.end()-m.body)
 	return m, err == nil, err
 }
 
-// arrowFile is an IPC file, which has a footer, or a stream, whose first message has its schema.
-type arrowFile struct {
-	*file
+// ipcFile is an IPC file, which has a footer, or a stream, whose first message has its schema.
+type ipcFile struct {
+	*format.File
 	schema, footer, first table
 	second                int64 // where a stream's second message starts
 }
 
-func (f *arrowFile) isFile() bool { return f.footer.Table != nil }
+func (f *ipcFile) isFile() bool { return f.footer.Table != nil }
 
 // version returns that of the metadata.
-func (f *arrowFile) version() int16 {
+func (f *ipcFile) version() int16 {
 	if f.isFile() {
 		return f.footer.GetInt16Slot(slot(0), 0)
 	}
 	return f.first.GetInt16Slot(slot(0), 0)
 }
 
-func readArrow(f *file) (*arrowFile, error) {
-	a := &arrowFile{file: f}
-	if start, _ := f.metadata(0, 6); string(start) == arrowMagic {
-		end, err := f.metadata(f.size-10, 10)
-		if err != nil || string(end[4:]) != arrowMagic {
+func readFile(f *format.File) (*ipcFile, error) {
+	a := &ipcFile{File: f}
+	if start, _ := f.Metadata(0, 6); string(start) == magic {
+		end, err := f.Metadata(f.Size-10, 10)
+		if err != nil || string(end[4:]) != magic {
 			return nil, errors.Join(errors.New("it is truncated: it does not end as an Arrow file does"), err)
 		}
 		length := int64(binary.LittleEndian.Uint32(end))
-		data, err := f.metadata(f.size-10-length, length)
+		data, err := f.Metadata(f.Size-10-length, length)
 		if err != nil {
 			return nil, err
 		}
@@ -99,9 +101,9 @@ func readArrow(f *file) (*arrowFile, error) {
 }
 
 // messages visits the messages after the schema. Of a file it skips the dictionaries, unless they are asked for.
-func (f *arrowFile) messages(dictionaries bool, visit func(arrowMessage) error) error {
+func (f *ipcFile) messages(dictionaries bool, visit func(ipcMessage) error) error {
 	for offset := f.second; !f.isFile(); {
-		m, found, err := readMessage(f.file, offset)
+		m, found, err := readMessage(f.File, offset)
 		if !found {
 			return err
 		} else if err := visit(m); err != nil {
@@ -115,7 +117,7 @@ func (f *arrowFile) messages(dictionaries bool, visit func(arrowMessage) error) 
 	}
 	for _, blocks := range lists {
 		for ; len(blocks) > 0; blocks = blocks[24:] {
-			m, found, err := readMessage(f.file, long(blocks, 0))
+			m, found, err := readMessage(f.File, long(blocks, 0))
 			if !found {
 				return errors.Join(err, fmt.Errorf("its batch at offset %d cannot be read", long(blocks, 0)))
 			} else if err := visit(m); err != nil {
@@ -126,11 +128,11 @@ func (f *arrowFile) messages(dictionaries bool, visit func(arrowMessage) error) 
 	return nil
 }
 
-func (f *arrowFile) batches(visit func(arrowBatch) error) error {
-	return f.messages(false, func(m arrowMessage) error {
-		if m.kind() != arrowBatchMessage {
+func (f *ipcFile) batches(visit func(recordBatch) error) error {
+	return f.messages(false, func(m ipcMessage) error {
+		if m.kind() != batchMessage {
 			return nil
 		}
-		return visit(arrowBatch{m.child(2), m.body})
+		return visit(recordBatch{m.child(2), m.body})
 	})
 }

@@ -1,4 +1,4 @@
-package format
+package npy
 
 import (
 	"archive/zip"
@@ -13,12 +13,13 @@ import (
 	"outcore/chunk"
 	"outcore/internal/exec"
 	"outcore/internal/exec/strided"
+	"outcore/internal/format"
 )
 
-func init() { codecs[".npz"] = codec{open: fromFile(openNPZ)} }
+func init() { format.Register(format.Codec{Open: format.FromFile(openNPZ)}, ".npz") }
 
-func openNPZ(f *file, key string) (Source, error) {
-	archive, err := zip.NewReader(f, f.size)
+func openNPZ(f *format.File, key string) (format.Source, error) {
+	archive, err := zip.NewReader(f, f.Size)
 	if err != nil && !errors.Is(err, zip.ErrInsecurePath) { // no name is used as a path
 		return nil, fmt.Errorf("it is not an .npz file, or is truncated: %w", err)
 	}
@@ -30,11 +31,11 @@ func openNPZ(f *file, key string) (Source, error) {
 			keys, members = append(keys, name), append(members, member)
 		}
 	}
-	return choose(key, keys, func(i int) (Source, error) {
+	return format.Choose(key, keys, func(i int) (format.Source, error) {
 		member, size := members[i], int64(min(members[i].UncompressedSize64, 1<<62))
 		start, err := member.DataOffset()
 		if err == nil {
-			_, err = f.section(start, int64(member.CompressedSize64))
+			_, err = f.Section(start, int64(member.CompressedSize64))
 		}
 		if err != nil {
 			return nil, err
@@ -47,29 +48,29 @@ func openNPZ(f *file, key string) (Source, error) {
 		if err != nil {
 			return nil, err
 		}
-		a, err := readNPY(stream, size)
+		a, err := readHeader(stream, size)
 		if member.Method == zip.Store {
-			a.offset += start
-			return dense{f, a}, err
+			a.Offset += start
+			return format.Dense{File: f, Array: a}, err
 		}
-		a.layout.Packed = true
-		return deflated{f, a, packed{member, size, func(context.Context) (io.Reader, error) { return member.Open() }}}, err
+		a.Stored.Packed = true
+		return deflated{f, a, format.Packed{Key: member, Size: size, Open: func(context.Context) (io.Reader, error) { return member.Open() }}}, err
 	})
 }
 
 // deflated is a compressed member of an .npz file.
 type deflated struct {
-	*file
-	array
-	member packed
+	*format.File
+	format.Array
+	member format.Packed
 }
 
-func (d deflated) Layout() exec.Layout { return d.layout }
+func (d deflated) Layout() exec.Layout { return d.Stored }
 
-func (d deflated) Read(ctx context.Context, r chunk.Region, dst strided.Array, w *Workspace) error {
-	from, err := w.unpack(ctx, d.member)
+func (d deflated) Read(ctx context.Context, r chunk.Region, dst strided.Array, w *format.Workspace) error {
+	from, err := w.Unpack(ctx, d.member)
 	if err != nil {
 		return err
 	}
-	return d.read(from, r, dst, w.Bounce)
+	return d.ReadRegion(from, r, dst, w.Bounce)
 }

@@ -1,4 +1,4 @@
-package format
+package arrow
 
 import (
 	"cmp"
@@ -15,26 +15,27 @@ import (
 	"golang.org/x/sys/unix"
 
 	"outcore/chunk"
+	"outcore/internal/format"
 )
 
-var arrowNumbers = map[chunk.DType]arrow.DataType{
+var numberTypes = map[chunk.DType]arrow.DataType{
 	chunk.Bool: arrow.PrimitiveTypes.Int8, chunk.Int8: arrow.PrimitiveTypes.Int8, chunk.Int16: arrow.PrimitiveTypes.Int16,
 	chunk.Int32: arrow.PrimitiveTypes.Int32, chunk.Int64: arrow.PrimitiveTypes.Int64, chunk.Uint8: arrow.PrimitiveTypes.Uint8,
 	chunk.Uint16: arrow.PrimitiveTypes.Uint16, chunk.Uint32: arrow.PrimitiveTypes.Uint32, chunk.Uint64: arrow.PrimitiveTypes.Uint64,
 	chunk.Float16: arrow.FixedWidthTypes.Float16, chunk.Float32: arrow.PrimitiveTypes.Float32, chunk.Float64: arrow.PrimitiveTypes.Float64,
 }
 
-// frameArrow has Arrow's writer write one batch whose elements are untouched address space, and keeps what it puts
+// frame has Arrow's writer write one batch whose elements are untouched address space, and keeps what it puts
 // around them. One axis is a column of numbers, and more are a fixed_shape_tensor for each row.
-func frameArrow(d Draft) (header, footer []byte, err error) {
-	field := arrow.Field{Name: cmp.Or(d.Key, "tensor"), Type: arrowNumbers[d.DType]}
+func frame(d format.Draft) (header, footer []byte, err error) {
+	field := arrow.Field{Name: cmp.Or(d.Key, "tensor"), Type: numberTypes[d.DType]}
 	switch {
 	case field.Type == nil:
 		return nil, nil, fmt.Errorf("an Arrow column has no %v; write .zarr, or use astype", d.DType)
 	case len(d.Shape) == 0 || d.Shape[1:].Size() == 0 || d.Shape[1:].Size() > math.MaxInt32:
 		return nil, nil, fmt.Errorf("an Arrow column needs rows of 1 to 2**31 - 1 elements, which the shape %v lacks", d.Shape)
 	case d.DType == chunk.Bool:
-		field.Metadata = arrow.NewMetadata([]string{arrowExtension, arrowDetails}, []string{arrowBool8, ""})
+		field.Metadata = arrow.NewMetadata([]string{extensionName, extensionDetails}, []string{bool8Extension, ""})
 	}
 	size := d.Shape.Size() * d.DType.Size()
 	space, err := unix.Mmap(-1, 0, int(size)+1, unix.PROT_READ, unix.MAP_PRIVATE|unix.MAP_ANON)
@@ -47,7 +48,7 @@ func frameArrow(d Draft) (header, footer []byte, err error) {
 		details, _ := json.Marshal(map[string]chunk.Shape{"shape": d.Shape[1:]})
 		item := arrow.Field{Name: "item", Type: field.Type, Nullable: true, Metadata: field.Metadata}
 		field.Type = arrow.FixedSizeListOfField(int32(d.Shape[1:].Size()), item)
-		field.Metadata = arrow.NewMetadata([]string{arrowExtension, arrowDetails}, []string{arrowTensor, string(details)})
+		field.Metadata = arrow.NewMetadata([]string{extensionName, extensionDetails}, []string{tensorExtension, string(details)})
 		data = arrayData(field.Type, d.Shape[0], []*memory.Buffer{nil}, data)
 	}
 	schema, frame := arrow.NewSchema([]arrow.Field{field}, nil), &frameRecorder{elements: space}

@@ -1,4 +1,4 @@
-package format
+package zarr
 
 import (
 	"cmp"
@@ -13,21 +13,22 @@ import (
 	"outcore/chunk"
 	"outcore/internal/exec/convert"
 	"outcore/internal/exec/strided"
+	"outcore/internal/format"
 )
 
-// zarrArray is what the metadata of version 2 or 3 says of an array.
-type zarrArray struct {
+// array is what the metadata of version 2 or 3 says of an array.
+type array struct {
 	dtype chunk.DType
 	shape chunk.Shape
 	fill  []byte
-	keys  zarrKeys
-	chunk *zarrPipeline
+	keys  chunkKeys
+	chunk *pipeline
 }
 
-// zarrKeys is how a chunk's indices become its key.
-type zarrKeys struct{ prefix, separator string }
+// chunkKeys is how a chunk's indices become its key.
+type chunkKeys struct{ prefix, separator string }
 
-func (k zarrKeys) of(box chunk.Region, cell chunk.Shape) string {
+func (k chunkKeys) of(box chunk.Region, cell chunk.Shape) string {
 	var parts []string
 	if k.prefix != "" {
 		parts = append(parts, k.prefix)
@@ -39,17 +40,17 @@ func (k zarrKeys) of(box chunk.Region, cell chunk.Shape) string {
 }
 
 // first returns the key of the first chunk of an array of some rank.
-func (k zarrKeys) first(rank int) string { return k.of(make(chunk.Region, rank), strided.Ones(rank)) }
+func (k chunkKeys) first(rank int) string { return k.of(make(chunk.Region, rank), strided.Ones(rank)) }
 
-// zarrPipeline is how a chunk is encoded: its axes are reordered, and then it is either bytes that pass through
+// pipeline is how a chunk is encoded: its axes are reordered, and then it is either bytes that pass through
 // compressors, or a shard of inner chunks.
-type zarrPipeline struct {
+type pipeline struct {
 	shape       chunk.Shape // after reordering
 	order       []int
 	bigEndian   bool
 	compressors []string
 
-	inner, index *zarrPipeline
+	inner, index *pipeline
 	indexFirst   bool
 }
 
@@ -75,7 +76,7 @@ func (n *named) UnmarshalJSON(data []byte) error {
 	return json.Unmarshal(data, (*plain)(n))
 }
 
-func parseZarr2(data []byte) (*zarrArray, error) {
+func parseVersion2(data []byte) (*array, error) {
 	var m struct {
 		Format     int `json:"zarr_format"`
 		Shape      chunk.Shape
@@ -87,21 +88,21 @@ func parseZarr2(data []byte) (*zarrArray, error) {
 		Order      string
 		Separator  string `json:"dimension_separator"`
 	}
-	if err := DecodeJSON(data, &m); err != nil || m.Format != 2 || m.Order != "C" && m.Order != "F" {
+	if err := format.DecodeJSON(data, &m); err != nil || m.Format != 2 || m.Order != "C" && m.Order != "F" {
 		return nil, errors.Join(errors.New("its .zarray is not valid"), err)
 	}
 	code, plain := m.DType.(string)
 	if !plain {
-		return nil, errors.New("unsupported dtype: it holds structured records" + notNumbers)
+		return nil, fmt.Errorf("unsupported dtype: it holds structured records, %w", format.ErrNotNumbers)
 	}
-	a := &zarrArray{shape: m.Shape, keys: zarrKeys{"", cmp.Or(m.Separator, ".")}}
+	a := &array{shape: m.Shape, keys: chunkKeys{"", cmp.Or(m.Separator, ".")}}
 	codecs := []named{{Name: "transpose"}, {Name: "bytes"}}
 	var err error
 	var bigEndian bool
-	if a.dtype, bigEndian, err = parseTypeCode(code); err != nil {
+	if a.dtype, bigEndian, err = format.ParseTypeCode(code); err != nil {
 		return nil, err
 	}
-	codecs[0].Configuration.Order, codecs[1].Configuration.Endian = fortranOrder(len(m.Chunks)), map[bool]string{true: "big"}[bigEndian]
+	codecs[0].Configuration.Order, codecs[1].Configuration.Endian = format.FortranOrder(len(m.Chunks)), map[bool]string{true: "big"}[bigEndian]
 	if m.Order == "C" {
 		codecs = codecs[1:]
 	}
@@ -114,12 +115,12 @@ func parseZarr2(data []byte) (*zarrArray, error) {
 	return a, a.finish(m.Chunks, codecs, m.Fill)
 }
 
-var zarr3Fields = []string{
+var version3Fields = []string{
 	"zarr_format", "node_type", "shape", "data_type", "chunk_grid", "chunk_key_encoding", "fill_value", "codecs", "attributes",
 	"storage_transformers", "dimension_names",
 }
 
-func parseZarr3(data []byte) (*zarrArray, error) {
+func parseVersion3(data []byte) (*array, error) {
 	var m struct {
 		Format       int `json:"zarr_format"`
 		Shape        chunk.Shape
@@ -131,23 +132,23 @@ func parseZarr3(data []byte) (*zarrArray, error) {
 		Transformers []named `json:"storage_transformers"`
 	}
 	var fields map[string]json.RawMessage
-	if err := errors.Join(DecodeJSON(data, &m), DecodeJSON(data, &fields)); err != nil || m.Format != 3 {
+	if err := errors.Join(format.DecodeJSON(data, &m), format.DecodeJSON(data, &fields)); err != nil || m.Format != 3 {
 		return nil, errors.Join(errors.New("its zarr.json is not valid"), err)
 	}
 	for name, value := range fields {
 		extension := struct {
 			MustUnderstand bool `json:"must_understand"`
 		}{true}
-		if _ = json.Unmarshal(value, &extension); extension.MustUnderstand && !slices.Contains(zarr3Fields, name) {
+		if _ = json.Unmarshal(value, &extension); extension.MustUnderstand && !slices.Contains(version3Fields, name) {
 			return nil, fmt.Errorf("the extension %.40q is not supported", name)
 		}
 	}
-	keys, known := map[string]zarrKeys{"default": {"c", "/"}, "v2": {"", "."}}[m.Keys.Name]
-	a := &zarrArray{shape: m.Shape, keys: zarrKeys{keys.prefix, cmp.Or(m.Keys.Configuration.Separator, keys.separator)}}
+	keys, known := map[string]chunkKeys{"default": {"c", "/"}, "v2": {"", "."}}[m.Keys.Name]
+	a := &array{shape: m.Shape, keys: chunkKeys{keys.prefix, cmp.Or(m.Keys.Configuration.Separator, keys.separator)}}
 	var err error
 	switch a.dtype, err = chunk.ParseDType(m.DataType.Name); {
 	case err != nil:
-		return nil, fmt.Errorf("unsupported dtype: it holds %.40q%s", m.DataType.Name, notNumbers)
+		return nil, fmt.Errorf("unsupported dtype: it holds %.40q, %w", m.DataType.Name, format.ErrNotNumbers)
 	case m.Grid.Name != "regular":
 		return nil, fmt.Errorf("the chunk grid %.40q is not supported", m.Grid.Name)
 	case !known:
@@ -158,7 +159,7 @@ func parseZarr3(data []byte) (*zarrArray, error) {
 	return a, a.finish(m.Grid.Configuration.ChunkShape, m.Codecs, m.Fill)
 }
 
-func (a *zarrArray) finish(cell chunk.Shape, codecs []named, fill json.RawMessage) (err error) {
+func (a *array) finish(cell chunk.Shape, codecs []named, fill json.RawMessage) (err error) {
 	if err := a.shape.Check(a.dtype); err != nil {
 		return err
 	} else if a.shape == nil || len(cell) != len(a.shape) || a.keys.separator != "." && a.keys.separator != "/" {
@@ -174,11 +175,11 @@ func (a *zarrArray) finish(cell chunk.Shape, codecs []named, fill json.RawMessag
 	return err
 }
 
-func parsePipeline(d chunk.DType, shape chunk.Shape, codecs []named) (p *zarrPipeline, err error) {
+func parsePipeline(d chunk.DType, shape chunk.Shape, codecs []named) (p *pipeline, err error) {
 	if err := shape.Check(d); err != nil || shape.Size() == 0 {
 		return nil, errors.Join(fmt.Errorf("its chunk shape %v is not valid", shape), err)
 	}
-	p = &zarrPipeline{shape: shape, order: fortranOrder(len(shape))}
+	p = &pipeline{shape: shape, order: format.FortranOrder(len(shape))}
 	slices.Reverse(p.order)
 	for ; len(codecs) > 0 && codecs[0].Name == "transpose"; codecs = codecs[1:] {
 		order := codecs[0].Configuration.Order
@@ -210,7 +211,7 @@ func parsePipeline(d chunk.DType, shape chunk.Shape, codecs []named) (p *zarrPip
 	return p, nil
 }
 
-func (p *zarrPipeline) parseShard(d chunk.DType, codec named) (err error) {
+func (p *pipeline) parseShard(d chunk.DType, codec named) (err error) {
 	c := codec.Configuration
 	if p.inner, err = parsePipeline(d, c.ChunkShape, c.Codecs); err != nil {
 		return err
@@ -225,8 +226,8 @@ func (p *zarrPipeline) parseShard(d chunk.DType, codec named) (err error) {
 		return err
 	} else if p.index.inner != nil || slices.ContainsFunc(p.index.compressors, func(name string) bool { return name != "crc32c" }) {
 		return errors.New("its shard index has no fixed size")
-	} else if len(c.ChunkShape) != len(p.shape) || entries.Size()*8 > maxMetadata {
-		return fmt.Errorf("its shard index is not valid, or is above the limit of %d bytes", maxMetadata)
+	} else if len(c.ChunkShape) != len(p.shape) || entries.Size()*8 > format.MaxMetadata {
+		return fmt.Errorf("its shard index is not valid, or is above the limit of %d bytes", format.MaxMetadata)
 	}
 	p.indexFirst = c.IndexLocation == "start"
 	return nil
@@ -242,7 +243,7 @@ func permute[S ~[]E, E any](items S, order []int) S {
 }
 
 // cell returns the shape of the innermost chunks, along the axes before reordering.
-func (p *zarrPipeline) cell(innermost bool) chunk.Shape {
+func (p *pipeline) cell(innermost bool) chunk.Shape {
 	shape, cell := p.shape, make(chunk.Shape, len(p.shape))
 	if p.inner != nil && innermost {
 		shape = p.inner.cell(true)
@@ -254,7 +255,7 @@ func (p *zarrPipeline) cell(innermost bool) chunk.Shape {
 }
 
 func parseFill(d chunk.DType, fill json.RawMessage) ([]byte, error) {
-	text := Unquoted(fill)
+	text := format.Unquoted(fill)
 	switch {
 	case text == "" || text == "null" || text == "false":
 		return make([]byte, d.Size()), nil

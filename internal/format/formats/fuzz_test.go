@@ -1,4 +1,4 @@
-package format_test
+package formats_test
 
 import (
 	"archive/zip"
@@ -22,6 +22,7 @@ import (
 	"outcore/chunk"
 	"outcore/internal/exec/strided"
 	"outcore/internal/format"
+	_ "outcore/internal/format/formats" // for their endings
 )
 
 var (

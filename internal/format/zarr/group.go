@@ -1,4 +1,4 @@
-package format
+package zarr
 
 import (
 	"context"
@@ -15,6 +15,7 @@ import (
 
 	"outcore/internal/base/fault"
 	"outcore/internal/base/host"
+	"outcore/internal/format"
 	"outcore/internal/format/objects"
 )
 
@@ -27,16 +28,16 @@ func parentOf(place string) string {
 	return place[:i]
 }
 
-func hasZarrEnding(place string) bool { return strings.EqualFold(path.Ext(place), zarrEnding) }
+func hasZarrEnding(place string) bool { return strings.EqualFold(path.Ext(place), format.ZarrEnding) }
 
-// findZarrGroups returns the place of an array at a path. Its groups are those that exist around it, and the missing
+// findGroups returns the place of an array at a path. Its groups are those that exist around it, and the missing
 // ones from there, or from the nearest name that ends in .zarr, down to it.
-func findZarrGroups(ctx context.Context, array string) (*ZarrPlace, error) {
-	p, version := &ZarrPlace{Version: 3}, 0
+func findGroups(ctx context.Context, array string) (*format.ZarrPlace, error) {
+	p, version := &format.ZarrPlace{Version: 3}, 0
 	rooted := hasZarrEnding(array)
 	for folder := parentOf(array); folder != ""; folder = parentOf(folder) {
-		within := Address{Path: folder + "/" + zarrEnding[1:]}.Chunked()
-		_, n, err := zarrNodeAt(ctx, folder)
+		within := format.Address{Path: folder + "/" + format.ZarrEnding[1:]}.Chunked()
+		_, n, err := nodeAt(ctx, folder)
 		switch {
 		case err == nil && n.group && (version == 0 || version == n.version()):
 			p.Group, p.Version, version = folder, n.version(), n.version()
@@ -65,8 +66,8 @@ func findZarrGroups(ctx context.Context, array string) (*ZarrPlace, error) {
 
 // putMetadata replaces a group's document in one step. Locally, what a kill leaves of the attempt is in the draft's
 // temporary folder.
-func (d zarrDraft) putMetadata(ctx context.Context, group, name string, document any) error {
-	data, err := EncodeJSON(document)
+func (d draft) putMetadata(ctx context.Context, group, name string, document any) error {
+	data, err := format.EncodeJSON(document)
 	if err != nil {
 		return err
 	}
@@ -76,7 +77,7 @@ func (d zarrDraft) putMetadata(ctx context.Context, group, name string, document
 	} else if d.Remote() {
 		return bucket.Put(ctx, name, data)
 	}
-	target, temporary := Address{Path: filepath.Join(group, name)}.Target(), filepath.Join(d.Temporary(), "document")
+	target, temporary := format.Address{Path: filepath.Join(group, name)}.Target(), filepath.Join(d.Temporary(), "document")
 	if err := errors.Join(host.MakeFolder(group), os.WriteFile(temporary, data, 0o666)); err != nil {
 		return err
 	}
@@ -93,9 +94,9 @@ func (d zarrDraft) putMetadata(ctx context.Context, group, name string, document
 }
 
 // makeGroups makes those around the array that are missing.
-func (d zarrDraft) makeGroups(ctx context.Context) error {
+func (d draft) makeGroups(ctx context.Context) error {
 	for _, group := range d.Zarr.Groups() {
-		_, n, err := zarrNodeAt(ctx, group)
+		_, n, err := nodeAt(ctx, group)
 		switch {
 		case err == nil && (!n.group || n.version() != d.version()):
 			err = fault.Refusef("%s is no longer a Zarr group of version %d", group, d.version())
@@ -188,10 +189,10 @@ func (c *consolidated) setEntries(ctx context.Context, group, member string, ver
 		} else if document == nil {
 			changed = c.remove(key) || changed
 			continue
-		} else if EqualJSON(document["node_type"], jsonOf("group")) { // its members are listed beside it
+		} else if format.EqualJSON(document["node_type"], jsonOf("group")) { // its members are listed beside it
 			document[consolidatedField] = json.RawMessage(`{"kind": "inline", "must_understand": false, "metadata": {}}`)
 		}
-		if entry := jsonOf(document); !EqualJSON(entry, c.entries[key]) {
+		if entry := jsonOf(document); !format.EqualJSON(entry, c.entries[key]) {
 			changed, c.entries[key] = true, entry
 		}
 	}
@@ -212,7 +213,7 @@ func (c *consolidated) lists(member string, version int) bool {
 
 // editConsolidated edits the consolidated metadata of each group around the array that has any. The edit is given the
 // array's path from that group.
-func (d zarrDraft) editConsolidated(ctx context.Context, edit func(c *consolidated, group, member string) (changed bool, err error)) error {
+func (d draft) editConsolidated(ctx context.Context, edit func(c *consolidated, group, member string) (changed bool, err error)) error {
 	for _, group := range d.Zarr.Groups() {
 		c, err := readConsolidated(ctx, group, d.version())
 		if err != nil {
@@ -232,7 +233,7 @@ func (d zarrDraft) editConsolidated(ctx context.Context, edit func(c *consolidat
 }
 
 // withdraw takes the array out of consolidated metadata, so that nobody reads its new chunks by its old metadata.
-func (d zarrDraft) withdraw(ctx context.Context) error {
+func (d draft) withdraw(ctx context.Context) error {
 	return d.editConsolidated(ctx, func(c *consolidated, _, member string) (bool, error) {
 		return c.remove(entryKeys(member, d.version())...), nil
 	})
@@ -240,7 +241,7 @@ func (d zarrDraft) withdraw(ctx context.Context) error {
 
 // announce puts the array that is at the destination now into consolidated metadata, with the groups that lead to it.
 // Unless told to replace, it only undoes withdraw.
-func (d zarrDraft) announce(ctx context.Context, replace bool) error {
+func (d draft) announce(ctx context.Context, replace bool) error {
 	return d.editConsolidated(ctx, func(c *consolidated, group, member string) (bool, error) {
 		if !replace && c.lists(member, d.version()) {
 			return false, nil

@@ -1,4 +1,4 @@
-package format
+package zarr
 
 import (
 	"context"
@@ -22,13 +22,13 @@ import (
 // namer names the dimensions of a job's arrays, one after another.
 type namer struct {
 	// groups has the arrays of each group that has been looked at, by name, without those that are being replaced.
-	groups map[string]map[string]zarrOutline
+	groups map[string]map[string]outline
 	// replaced has the paths of those.
 	replaced map[string]bool
 }
 
-func newNamer(drafts []zarrDraft) *namer {
-	n := &namer{map[string]map[string]zarrOutline{}, map[string]bool{}}
+func newNamer(drafts []draft) *namer {
+	n := &namer{map[string]map[string]outline{}, map[string]bool{}}
 	for _, d := range drafts {
 		if d.inGroup() {
 			n.replaced[d.Zarr.Group+"/"+d.Zarr.Member] = true
@@ -37,7 +37,7 @@ func newNamer(drafts []zarrDraft) *namer {
 	return n
 }
 
-func (n *namer) arraysOf(ctx context.Context, group string) (map[string]zarrOutline, error) {
+func (n *namer) arraysOf(ctx context.Context, group string) (map[string]outline, error) {
 	if arrays, known := n.groups[group]; known {
 		return arrays, nil
 	}
@@ -49,7 +49,7 @@ func (n *namer) arraysOf(ctx context.Context, group string) (map[string]zarrOutl
 	if err != nil {
 		return nil, err
 	}
-	outlines := make([]zarrOutline, len(names))
+	outlines := make([]outline, len(names))
 	var reads errgroup.Group
 	reads.SetLimit(8)
 	for i, name := range names {
@@ -57,7 +57,7 @@ func (n *namer) arraysOf(ctx context.Context, group string) (map[string]zarrOutl
 			continue
 		}
 		reads.Go(func() error {
-			node, err := findZarrNode(ctx, bucket, name)
+			node, err := findNode(ctx, bucket, name)
 			if err == nil {
 				outlines[i], err = node.outline(ctx, bucket)
 				outlines[i].attributes = nil // they may be large
@@ -71,7 +71,7 @@ func (n *namer) arraysOf(ctx context.Context, group string) (map[string]zarrOutl
 	if err := reads.Wait(); err != nil {
 		return nil, fmt.Errorf("reading the other arrays of %s: %w", group, err)
 	}
-	n.groups[group] = map[string]zarrOutline{}
+	n.groups[group] = map[string]outline{}
 	for i, o := range outlines {
 		if o.shape != nil {
 			n.groups[group][names[i]] = o
@@ -92,7 +92,7 @@ func inherited(rank int, old, source []string) []string {
 
 // lengthsAround returns the length that each dimension has to have in a draft's group, and the other arrays there. A
 // name that had several lengths before the job, as in the levels of an image pyramid, is not bound to any.
-func (n *namer) lengthsAround(ctx context.Context, d zarrDraft, old zarrOutline) (bound map[string]int64, siblings map[string]zarrOutline, err error) {
+func (n *namer) lengthsAround(ctx context.Context, d draft, old outline) (bound map[string]int64, siblings map[string]outline, err error) {
 	bound = map[string]int64{}
 	before, several := maps.Collect(old.lengths), map[string]bool{}
 	for level, group := range slices.Backward(d.Zarr.Groups()) {
@@ -123,7 +123,7 @@ func (n *namer) lengthsAround(ctx context.Context, d zarrDraft, old zarrOutline)
 }
 
 // lengths yields each dimension's name and length.
-func (o zarrOutline) lengths(yield func(string, int64) bool) {
+func (o outline) lengths(yield func(string, int64) bool) {
 	for axis, name := range o.dimensions {
 		if !yield(name, o.shape[axis]) {
 			return
@@ -132,7 +132,7 @@ func (o zarrOutline) lengths(yield func(string, int64) bool) {
 }
 
 // name returns the dimensions of a draft of some shape, and a warning for each name that it cannot keep.
-func (n *namer) name(ctx context.Context, d zarrDraft, shape chunk.Shape, old zarrOutline) (names, warnings []string, err error) {
+func (n *namer) name(ctx context.Context, d draft, shape chunk.Shape, old outline) (names, warnings []string, err error) {
 	if names = inherited(len(shape), old.dimensions, d.Description.Dimensions); !d.inGroup() {
 		return names, nil, nil
 	}
@@ -167,6 +167,6 @@ func (n *namer) name(ctx context.Context, d zarrDraft, shape chunk.Shape, old za
 		}
 		lengths[names[axis]] = shape[axis]
 	}
-	siblings[own] = zarrOutline{shape: shape, dimensions: names, fresh: true}
+	siblings[own] = outline{shape: shape, dimensions: names, fresh: true}
 	return names, warnings, nil
 }

@@ -1,4 +1,4 @@
-package format
+package zarr
 
 import (
 	"context"
@@ -18,6 +18,7 @@ import (
 	"outcore/chunk"
 	"outcore/internal/base/fault"
 	"outcore/internal/base/host"
+	"outcore/internal/format"
 	"outcore/internal/format/objects"
 )
 
@@ -26,13 +27,13 @@ import (
 // written last. In both, the metadata waits under a name of its own until then, and is given its attributes and
 // dimensions only when it is published.
 
-type zarrWriter struct{}
+type writer struct{}
 
-type zarrDraft struct{ Draft }
+type draft struct{ format.Draft }
 
-func (d zarrDraft) inGroup() bool { return d.Zarr != nil && d.Zarr.Group != "" }
+func (d draft) inGroup() bool { return d.Zarr != nil && d.Zarr.Group != "" }
 
-func (d zarrDraft) version() int {
+func (d draft) version() int {
 	if d.Zarr != nil && d.Zarr.Version == 2 {
 		return 2
 	}
@@ -40,7 +41,7 @@ func (d zarrDraft) version() int {
 }
 
 // folder returns where the array is written. In a group it lies one level down, so that no reader takes it for a member.
-func (d zarrDraft) folder() string {
+func (d draft) folder() string {
 	switch {
 	case d.Remote():
 		return d.Path
@@ -50,19 +51,19 @@ func (d zarrDraft) folder() string {
 	return d.Temporary()
 }
 
-func (d zarrDraft) pendingName() string { return ".outcore-" + d.Job + ".json" }
+func (d draft) pendingName() string { return ".outcore-" + d.Job + ".json" }
 
-func (d zarrDraft) keys(rank int) zarrKeys {
+func (d draft) keys(rank int) chunkKeys {
 	switch {
 	case d.version() == 2 && rank > 1 && formOf(d.Zarr.Replaces) == dottedKeys:
-		return zarrKeys{"", "/"}
+		return chunkKeys{"", "/"}
 	case d.version() == 2 || d.BareKeys:
-		return zarrKeys{"", "."}
+		return chunkKeys{"", "."}
 	}
-	return zarrKeys{"c", "/"}
+	return chunkKeys{"c", "/"}
 }
 
-func (zarrWriter) Writable(ctx context.Context, a *Address) (err error) {
+func (writer) Writable(ctx context.Context, a *format.Address) (err error) {
 	if key := strings.Trim(a.Key, "/"); a.Key != "" && (!fs.ValidPath(key) || key == ".") {
 		return fmt.Errorf("%q is not the key of an array", a.Key)
 	} else if key != "" {
@@ -74,25 +75,25 @@ func (zarrWriter) Writable(ctx context.Context, a *Address) (err error) {
 	if !a.Chunked() {
 		return errors.New("its name would be taken for a file of another format")
 	}
-	if a.Zarr, err = findZarrGroups(ctx, a.Path); err == nil && a.Zarr.Group == "" && a.Target() != a.Path {
-		a.Zarr, err = findZarrGroups(ctx, a.Target())
+	if a.Zarr, err = findGroups(ctx, a.Path); err == nil && a.Zarr.Group == "" && a.Target() != a.Path {
+		a.Zarr, err = findGroups(ctx, a.Target())
 	}
 	if err != nil {
 		return err
 	}
-	old, err := oldZarr(ctx, *a)
+	old, err := oldArray(ctx, *a)
 	if err != nil {
 		return err
 	} else if a.Remote() {
 		a.Zarr.Replaces, a.BareKeys = old.firstKey, a.Zarr.Version == 3 && formOf(old.firstKey) == prefixedKeys
 	} else if a.Zarr.Group != "" {
-		a.Zarr.Staging = NearestExisting(filepath.Dir(a.Target()))
+		a.Zarr.Staging = format.NearestExisting(filepath.Dir(a.Target()))
 	}
-	return checkZarrGroups(ctx, *a)
+	return checkGroups(ctx, *a)
 }
 
-// checkZarrGroups checks that the groups around a destination can be made, and their consolidated metadata updated.
-func checkZarrGroups(ctx context.Context, a Address) error {
+// checkGroups checks that the groups around a destination can be made, and their consolidated metadata updated.
+func checkGroups(ctx context.Context, a format.Address) error {
 	groups := a.Zarr.Groups()
 	if len(groups) > 0 && !a.Remote() {
 		if _, err := os.Stat(filepath.Dir(groups[0])); err != nil {
@@ -113,8 +114,8 @@ func checkZarrGroups(ctx context.Context, a Address) error {
 	return nil
 }
 
-// oldZarr returns the array at a destination, which has no shape if there is none, and refuses anything else there.
-func oldZarr(ctx context.Context, a Address) (old zarrOutline, err error) {
+// oldArray returns the array at a destination, which has no shape if there is none, and refuses anything else there.
+func oldArray(ctx context.Context, a format.Address) (old outline, err error) {
 	bucket, err := objects.At(a.Path)
 	if err != nil {
 		return old, err
@@ -124,7 +125,7 @@ func oldZarr(ctx context.Context, a Address) (old zarrOutline, err error) {
 		return old, err
 	}
 	unfinished := a.Remote() && slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(name, ".outcore-") })
-	n, err := findZarrNode(ctx, bucket, "")
+	n, err := findNode(ctx, bucket, "")
 	if err == nil {
 		old, err = n.outline(ctx, bucket)
 	}
@@ -136,21 +137,21 @@ func oldZarr(ctx context.Context, a Address) (old zarrOutline, err error) {
 	return old, err
 }
 
-func zarrDrafts(drafts []Draft) (converted []zarrDraft) {
+func asDrafts(drafts []format.Draft) (converted []draft) {
 	for _, d := range drafts {
-		converted = append(converted, zarrDraft{d})
+		converted = append(converted, draft{d})
 	}
 	return converted
 }
 
-func (zarrWriter) Check(ctx context.Context, drafts []Draft) (warnings []string, err error) {
-	names := newNamer(zarrDrafts(drafts))
-	for _, d := range zarrDrafts(drafts) {
+func (writer) Check(ctx context.Context, drafts []format.Draft) (warnings []string, err error) {
+	names := newNamer(asDrafts(drafts))
+	for _, d := range asDrafts(drafts) {
 		if !d.inGroup() {
 			continue
 		}
 		var more []string
-		old, err := oldZarr(ctx, d.Address)
+		old, err := oldArray(ctx, d.Address)
 		if err == nil {
 			err = d.checkDType()
 		}
@@ -166,7 +167,7 @@ func (zarrWriter) Check(ctx context.Context, drafts []Draft) (warnings []string,
 }
 
 // checkDType refuses a type that would keep zarr-python from opening a group.
-func (d zarrDraft) checkDType() error {
+func (d draft) checkDType() error {
 	if d.DType != chunk.BFloat16 || !d.inGroup() {
 		return nil
 	}
@@ -174,12 +175,12 @@ func (d zarrDraft) checkDType() error {
 }
 
 // metadata returns that of the draft, without attributes or dimensions.
-func (d zarrDraft) metadata() map[string]any {
+func (d draft) metadata() map[string]any {
 	type object = map[string]any
 	keys := d.keys(len(d.Shape))
 	if d.version() == 2 { // xarray would take any fill_value for a missing element, and every chunk is written
 		return object{
-			"zarr_format": 2, "shape": d.Shape, "chunks": d.Chunk, "dtype": typeCode(d.DType), "fill_value": nil, "order": "C",
+			"zarr_format": 2, "shape": d.Shape, "chunks": d.Chunk, "dtype": format.TypeCode(d.DType), "fill_value": nil, "order": "C",
 			"filters": nil, "dimension_separator": keys.separator, "compressor": object{"id": "zstd", "level": 1},
 		}
 	}
@@ -198,13 +199,13 @@ func (d zarrDraft) metadata() map[string]any {
 	}
 }
 
-func (zarrWriter) Create(ctx context.Context, draft Draft) (Sink, error) {
-	d := zarrDraft{draft}
+func (writer) Create(ctx context.Context, of format.Draft) (format.Sink, error) {
+	d := draft{of}
 	bucket, err := objects.At(d.folder())
 	if err = errors.Join(err, d.checkDType()); err != nil {
 		return nil, err
 	}
-	s := &zarrSink{zarrDraft: d, bucket: bucket}
+	s := &sink{draft: d, bucket: bucket}
 	metadata, form := d.metadata(), formOf(d.keys(len(d.Shape)).first(len(d.Shape)))
 	notes := pendingNotes{Description: d.Description, Staged: d.Zarr != nil && form == formOf(d.Zarr.Replaces)}
 	if metadata[notesField] = notes; notes.Staged {
@@ -215,22 +216,22 @@ func (zarrWriter) Create(ctx context.Context, draft Draft) (Sink, error) {
 	return s, putDocument(ctx, bucket, d.pendingName(), metadata)
 }
 
-func (zarrWriter) Started(ctx context.Context, d Draft) bool {
-	_, pending, err := zarrDraft{d}.pending(ctx)
+func (writer) Started(ctx context.Context, d format.Draft) bool {
+	_, pending, err := draft{d}.pending(ctx)
 	return err == nil && pending != nil
 }
 
-// pendingZarr is the metadata that waits to be published.
-type pendingZarr struct {
-	*zarrArray
+// pendingArray is the metadata that waits to be published.
+type pendingArray struct {
+	*array
 	document jsonObject
 	pendingNotes
 }
 
 // pendingNotes are what publishing needs to know besides. They wait in the metadata, as an extension.
 type pendingNotes struct {
-	MustUnderstand bool        `json:"must_understand"`
-	Description    Description `json:"description"`
+	MustUnderstand bool               `json:"must_understand"`
+	Description    format.Description `json:"description"`
 	// Staged says that the array in S3 has no keys that the old one does not use, as happens in version 2 with one axis.
 	// Its chunks are then written under stagingPrefix, and copied when it is published.
 	Staged bool `json:"staged"`
@@ -238,20 +239,20 @@ type pendingNotes struct {
 
 const notesField = "outcore"
 
-func (p *pendingZarr) form() keyForm { return formOf(p.keys.first(len(p.shape))) }
+func (p *pendingArray) form() keyForm { return formOf(p.keys.first(len(p.shape))) }
 
 // pending returns nil if nothing waits.
-func (d zarrDraft) pending(ctx context.Context) (objects.Bucket, *pendingZarr, error) {
+func (d draft) pending(ctx context.Context) (objects.Bucket, *pendingArray, error) {
 	bucket, err := objects.At(d.folder())
 	if err != nil {
 		return nil, nil, err
 	}
-	n, p := zarrNode{document: d.documentName()}, &pendingZarr{}
+	n, p := node{document: d.documentName()}, &pendingArray{}
 	if n.metadata, err = getMetadata(ctx, bucket, d.pendingName()); err != nil {
 		return bucket, nil, host.IgnoreMissing(err)
 	}
-	p.zarrArray, err = n.array()
-	err = errors.Join(err, DecodeJSON(n.metadata, &p.document))
+	p.array, err = n.array()
+	err = errors.Join(err, format.DecodeJSON(n.metadata, &p.document))
 	if notes := p.document[notesField]; notes != nil {
 		err = errors.Join(err, json.Unmarshal(notes, &p.pendingNotes))
 		delete(p.document, notesField)
@@ -259,7 +260,7 @@ func (d zarrDraft) pending(ctx context.Context) (objects.Bucket, *pendingZarr, e
 	return bucket, p, err
 }
 
-func (d zarrDraft) documentName() string {
+func (d draft) documentName() string {
 	if d.version() == 2 {
 		return zArray
 	}
@@ -270,8 +271,8 @@ func (d zarrDraft) documentName() string {
 var placing = []string{"coordinates", "grid_mapping"}
 
 // documents returns the draft's metadata as it is published, by name.
-func (d zarrDraft) documents(ctx context.Context, p *pendingZarr, names *namer) (map[string]jsonObject, error) {
-	old, err := oldZarr(ctx, d.Address)
+func (d draft) documents(ctx context.Context, p *pendingArray, names *namer) (map[string]jsonObject, error) {
+	old, err := oldArray(ctx, d.Address)
 	if err != nil {
 		return nil, err
 	}
@@ -309,7 +310,7 @@ func (d zarrDraft) documents(ctx context.Context, p *pendingZarr, names *namer) 
 }
 
 func putDocument(ctx context.Context, bucket objects.Bucket, name string, document any) error {
-	data, err := EncodeJSON(document)
+	data, err := format.EncodeJSON(document)
 	if err != nil {
 		return err
 	}

@@ -1,4 +1,4 @@
-package format
+package zarr
 
 import (
 	"cmp"
@@ -18,6 +18,7 @@ import (
 	"outcore/chunk"
 	"outcore/internal/base/host"
 	"outcore/internal/exec/convert"
+	"outcore/internal/format"
 	"outcore/internal/format/objects"
 )
 
@@ -45,19 +46,19 @@ func jsonOf(v any) json.RawMessage {
 	return data
 }
 
-// zarrNode is an array or a group, and the name of its metadata.
-type zarrNode struct {
+// node is an array or a group, and the name of its metadata.
+type node struct {
 	document string
 	metadata []byte
 	group    bool
 }
 
 func getMetadata(ctx context.Context, bucket objects.Bucket, key string) ([]byte, error) {
-	data, err := objects.Get(ctx, bucket, key, maxMetadata)
+	data, err := objects.Get(ctx, bucket, key, format.MaxMetadata)
 	if errors.Is(err, syscall.ENOTDIR) {
 		return nil, fs.ErrNotExist
-	} else if len(data) > maxMetadata {
-		return nil, fmt.Errorf("%s is above the limit of %d bytes", key, maxMetadata)
+	} else if len(data) > format.MaxMetadata {
+		return nil, fmt.Errorf("%s is above the limit of %d bytes", key, format.MaxMetadata)
 	}
 	return data, err
 }
@@ -67,14 +68,14 @@ func getObject(ctx context.Context, bucket objects.Bucket, key string) (document
 	data, err := getMetadata(ctx, bucket, key)
 	if err != nil {
 		return nil, host.IgnoreMissing(err)
-	} else if err := DecodeJSON(data, &document); err != nil {
+	} else if err := format.DecodeJSON(data, &document); err != nil {
 		return nil, fmt.Errorf("%s is not valid: %w", key, err)
 	}
 	return document, nil
 }
 
-// findZarrNode returns what is under a key, or an error that matches fs.ErrNotExist.
-func findZarrNode(ctx context.Context, bucket objects.Bucket, key string) (n zarrNode, err error) {
+// findNode returns what is under a key, or an error that matches fs.ErrNotExist.
+func findNode(ctx context.Context, bucket objects.Bucket, key string) (n node, err error) {
 	var denied error // where S3 may not be listed, the names that the node does not have are denied
 	for _, name := range []string{zarrJSON, zArray, zGroup} {
 		n.document = path.Join(key, name)
@@ -84,7 +85,7 @@ func findZarrNode(ctx context.Context, bucket objects.Bucket, key string) (n zar
 			var kind struct {
 				NodeType string `json:"node_type"`
 			}
-			_ = DecodeJSON(n.metadata, &kind) // parsing it as an array reports what is wrong
+			_ = format.DecodeJSON(n.metadata, &kind) // parsing it as an array reports what is wrong
 			n.group = name == zGroup || kind.NodeType == "group"
 			return n, err
 		}
@@ -92,32 +93,32 @@ func findZarrNode(ctx context.Context, bucket objects.Bucket, key string) (n zar
 	return n, cmp.Or(denied, fs.ErrNotExist)
 }
 
-// zarrNodeAt is findZarrNode for a path.
-func zarrNodeAt(ctx context.Context, place string) (objects.Bucket, zarrNode, error) {
+// nodeAt is findZarrNode for a path.
+func nodeAt(ctx context.Context, place string) (objects.Bucket, node, error) {
 	bucket, err := objects.At(place)
 	if err != nil {
-		return nil, zarrNode{}, err
+		return nil, node{}, err
 	}
-	n, err := findZarrNode(ctx, bucket, "")
+	n, err := findNode(ctx, bucket, "")
 	return bucket, n, err
 }
 
-func (n zarrNode) version() int {
+func (n node) version() int {
 	if path.Base(n.document) == zarrJSON {
 		return 3
 	}
 	return 2
 }
 
-func (n zarrNode) array() (*zarrArray, error) {
+func (n node) array() (*array, error) {
 	if n.version() == 2 {
-		return parseZarr2(n.metadata)
+		return parseVersion2(n.metadata)
 	}
-	return parseZarr3(n.metadata)
+	return parseVersion3(n.metadata)
 }
 
-// zarrOutline is what can be told of any array, also one whose elements cannot be read.
-type zarrOutline struct {
+// outline is what can be told of any array, also one whose elements cannot be read.
+type outline struct {
 	shape chunk.Shape
 	// firstKey is that of the first chunk.
 	firstKey   string
@@ -129,7 +130,7 @@ type zarrOutline struct {
 
 var errNoArray = errors.New("it exists and is not a Zarr array")
 
-func (n zarrNode) outline(ctx context.Context, bucket objects.Bucket) (o zarrOutline, err error) {
+func (n node) outline(ctx context.Context, bucket objects.Bucket) (o outline, err error) {
 	var m struct {
 		Shape      chunk.Shape
 		Attributes json.RawMessage
@@ -138,11 +139,11 @@ func (n zarrNode) outline(ctx context.Context, bucket objects.Bucket) (o zarrOut
 		Keys       named           `json:"chunk_key_encoding"`
 		Separator  string          `json:"dimension_separator"`
 	}
-	if n.group || DecodeJSON(n.metadata, &m) != nil || m.Shape == nil {
+	if n.group || format.DecodeJSON(n.metadata, &m) != nil || m.Shape == nil {
 		return o, errNoArray
 	}
 	o.shape, o.hasFill = m.Shape, m.Fill != nil && string(m.Fill) != "null"
-	keys := zarrKeys{"", m.Separator}
+	keys := chunkKeys{"", m.Separator}
 	if n.version() == 3 {
 		_ = json.Unmarshal(m.Attributes, &o.attributes) // what is no object has none
 		if keys.separator = m.Keys.Configuration.Separator; m.Keys.Name != "v2" {
@@ -163,8 +164,8 @@ func (n zarrNode) outline(ctx context.Context, bucket objects.Bucket) (o zarrOut
 }
 
 // describe returns what xarray makes of an array's metadata.
-func (o zarrOutline) describe(version int, a *zarrArray) Description {
-	d := Description{Dimensions: o.dimensions, Attributes: jsonObject{}}
+func (o outline) describe(version int, a *array) format.Description {
+	d := format.Description{Dimensions: o.dimensions, Attributes: jsonObject{}}
 	for name, value := range o.attributes {
 		if name != dimensionsAttribute && name != fillAttribute {
 			d.Attributes[name] = value

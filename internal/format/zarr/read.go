@@ -1,4 +1,5 @@
-package format
+// Package zarr reads and writes arrays of Zarr versions 2 and 3, in folders and in S3, alone and in groups.
+package zarr
 
 import (
 	"bytes"
@@ -16,43 +17,42 @@ import (
 	"outcore/chunk"
 	"outcore/internal/exec"
 	"outcore/internal/exec/strided"
+	"outcore/internal/format"
 	"outcore/internal/format/objects"
 )
 
-const zarrEnding = ".zarr"
-
-func init() { codecs[zarrEnding] = codec{open: openZarr, folder: zarrWriter{}} }
+func init() { format.Register(format.Codec{Open: openSource, Folder: writer{}}, format.ZarrEnding) }
 
 const (
-	maxZarrDepth  = 8
-	maxZarrArrays = 10000
+	maxDepth  = 8
+	maxArrays = 10000
 )
 
-// listZarr adds the keys of the arrays in a group and in the groups inside it.
-func listZarr(ctx context.Context, bucket objects.Bucket, group string, keys *[]string) error {
+// listArrays adds the keys of the arrays in a group and in the groups inside it.
+func listArrays(ctx context.Context, bucket objects.Bucket, group string, keys *[]string) error {
 	names, err := bucket.List(ctx, group)
-	for i := 0; i < len(names) && err == nil && len(*keys) < maxZarrArrays; i++ {
+	for i := 0; i < len(names) && err == nil && len(*keys) < maxArrays; i++ {
 		key := path.Join(group, names[i])
-		switch n, failed := findZarrNode(ctx, bucket, key); {
+		switch n, failed := findNode(ctx, bucket, key); {
 		case errors.Is(failed, fs.ErrNotExist):
 		case failed != nil:
 			err = failed
 		case !n.group:
 			*keys = append(*keys, key)
-		case strings.Count(key, "/") < maxZarrDepth:
-			err = listZarr(ctx, bucket, key, keys)
+		case strings.Count(key, "/") < maxDepth:
+			err = listArrays(ctx, bucket, key, keys)
 		}
 	}
 	return err
 }
 
-func openZarr(ctx context.Context, a Address) (Source, error) {
+func openSource(ctx context.Context, a format.Address) (format.Source, error) {
 	bucket, err := objects.At(a.Path)
 	if err != nil {
 		return nil, err
 	}
 	key := strings.Trim(a.Key, "/")
-	open := func(key string, n zarrNode, err error) (Source, error) {
+	open := func(key string, n node, err error) (format.Source, error) {
 		if err != nil {
 			return nil, err
 		}
@@ -65,9 +65,9 @@ func openZarr(ctx context.Context, a Address) (Source, error) {
 			err = nil
 		}
 		description := outline.describe(n.version(), array)
-		return &zarrSource{array, ctx, bucket, key, n.document, a.Remote(), description, description.Encoding(array.dtype)}, err
+		return &source{array, ctx, bucket, key, n.document, a.Remote(), description, description.Encoding(array.dtype)}, err
 	}
-	n, err := findZarrNode(ctx, bucket, key)
+	n, err := findNode(ctx, bucket, key)
 	if key != "" && !fs.ValidPath(key) {
 		return nil, fmt.Errorf("%q is not the key of an array", key)
 	} else if errors.Is(err, fs.ErrNotExist) && key == "" {
@@ -79,35 +79,35 @@ func openZarr(ctx context.Context, a Address) (Source, error) {
 	if key = ""; err != nil {
 		group, key = "", group
 	}
-	if err := listZarr(ctx, bucket, group, &keys); err != nil {
+	if err := listArrays(ctx, bucket, group, &keys); err != nil {
 		return nil, err
 	}
-	return choose(key, keys, func(i int) (Source, error) {
-		n, err := findZarrNode(ctx, bucket, keys[i])
+	return format.Choose(key, keys, func(i int) (format.Source, error) {
+		n, err := findNode(ctx, bucket, keys[i])
 		return open(keys[i], n, err)
 	})
 }
 
-type zarrSource struct {
-	*zarrArray
+type source struct {
+	*array
 	ctx           context.Context
 	bucket        objects.Bucket
 	key, document string
 	remote        bool
-	description   Description
+	description   format.Description
 	encoding      *exec.Encoding
 }
 
-func (z *zarrSource) Description() Description { return z.description }
+func (z *source) Description() format.Description { return z.description }
 
-func (z *zarrSource) Layout() exec.Layout {
+func (z *source) Layout() exec.Layout {
 	l := exec.Layout{DType: z.dtype, Shape: z.shape, Cell: z.chunk.cell(true), Order: z.chunk.order, Encoding: z.encoding}
 	l.Packed = z.remote || z.chunk.inner != nil || len(z.chunk.compressors) > 0
 	return l
 }
 
 // Stamp covers the metadata. A chunk is checked when it is read.
-func (z *zarrSource) Stamp() (string, error) {
+func (z *source) Stamp() (string, error) {
 	document, err := z.bucket.Open(z.ctx, z.document)
 	if err != nil {
 		return "", err
@@ -115,12 +115,12 @@ func (z *zarrSource) Stamp() (string, error) {
 	return fmt.Sprint(document.Size(), document.Modified().UnixNano()), document.Close()
 }
 
-func (z *zarrSource) Close() error { return nil }
+func (z *source) Close() error { return nil }
 
-// zarrChunk is a read from one chunk or shard, which is opened only if the cache cannot serve it.
-type zarrChunk struct {
-	*zarrSource
-	w      *Workspace
+// chunkReader is a read from one chunk or shard, which is opened only if the cache cannot serve it.
+type chunkReader struct {
+	*source
+	w      *format.Workspace
 	name   string
 	object objects.Object
 }
@@ -128,10 +128,10 @@ type zarrChunk struct {
 // extent is a range of a chunk's object. A length below zero is all of it.
 type extent struct{ offset, length int64 }
 
-func (z *zarrSource) Read(ctx context.Context, r chunk.Region, dst strided.Array, w *Workspace) error {
+func (z *source) Read(ctx context.Context, r chunk.Region, dst strided.Array, w *format.Workspace) error {
 	grid := chunk.Grid{Shape: z.shape, Cell: z.chunk.cell(false)}
 	for o := range grid.Overlaps(r) {
-		c := &zarrChunk{zarrSource: z, w: w, name: path.Join(z.key, z.keys.of(grid.Box(o.Cell), grid.Cell))}
+		c := &chunkReader{source: z, w: w, name: path.Join(z.key, z.keys.of(grid.Box(o.Cell), grid.Cell))}
 		err := c.read(ctx, z.chunk, z.dtype, extent{0, -1}, o.InCell, dst.Box(o.InRegion))
 		if c.object != nil {
 			_ = c.object.Close()
@@ -147,12 +147,12 @@ func (z *zarrSource) Read(ctx context.Context, r chunk.Region, dst strided.Array
 }
 
 // changed reports whether a file or folder was written during the job. S3's clock is not ours, so it cannot tell there.
-func (c *zarrChunk) changed(o objects.Object) bool {
+func (c *chunkReader) changed(o objects.Object) bool {
 	return !c.remote && !c.w.Since.IsZero() && o.Modified().After(c.w.Since) && o.Modified().Before(time.Now())
 }
 
 // alwaysAbsent checks that a missing chunk was not deleted during the job, by the time of the nearest folder above it.
-func (c *zarrChunk) alwaysAbsent(ctx context.Context) error {
+func (c *chunkReader) alwaysAbsent(ctx context.Context) error {
 	for name := c.name; !c.remote && name != "."; {
 		name = path.Dir(name)
 		if folder, err := c.bucket.Open(ctx, name); err == nil {
@@ -166,7 +166,7 @@ func (c *zarrChunk) alwaysAbsent(ctx context.Context) error {
 }
 
 // first returns the bytes that are fetched with the request that opens the object: a chunk, or a shard's index.
-func (c *zarrChunk) first() int64 {
+func (c *chunkReader) first() int64 {
 	if c.chunk.inner == nil {
 		return maxHeld
 	}
@@ -180,7 +180,7 @@ func (c *zarrChunk) first() int64 {
 	return -index
 }
 
-func (c *zarrChunk) section(ctx context.Context, e extent) (*io.SectionReader, error) {
+func (c *chunkReader) section(ctx context.Context, e extent) (*io.SectionReader, error) {
 	if c.object == nil {
 		object, err := objects.Fetch(ctx, c.bucket, c.name, c.first())
 		if err != nil {
@@ -199,32 +199,32 @@ func (c *zarrChunk) section(ctx context.Context, e extent) (*io.SectionReader, e
 	return io.NewSectionReader(c.object, e.offset, e.length), nil
 }
 
-func (c *zarrChunk) read(ctx context.Context, p *zarrPipeline, d chunk.DType, e extent, r chunk.Region, dst strided.Array) error {
+func (c *chunkReader) read(ctx context.Context, p *pipeline, d chunk.DType, e extent, r chunk.Region, dst strided.Array) error {
 	r, dst.Axes = permute(r, p.order), permute(dst.Axes, p.order)
 	if p.inner != nil {
 		return c.readShard(ctx, p, e, r, dst)
 	}
-	elements := array{layout: exec.Layout{DType: d, Shape: p.shape}, bigEndian: p.bigEndian}
+	elements := format.Array{Stored: exec.Layout{DType: d, Shape: p.shape}, BigEndian: p.bigEndian}
 	if len(p.compressors) == 0 && !c.remote {
 		section, err := c.section(ctx, e)
 		if err != nil {
 			return err
-		} else if section.Size() != elements.bytes() {
-			return fmt.Errorf("it has %d bytes, and its shape needs %d", section.Size(), elements.bytes())
+		} else if section.Size() != elements.Bytes() {
+			return fmt.Errorf("it has %d bytes, and its shape needs %d", section.Size(), elements.Bytes())
 		}
-		return elements.read(section, r, dst, c.w.Bounce)
+		return elements.ReadRegion(section, r, dst, c.w.Bounce)
 	}
-	streamed := elements.bytes() > int64(len(c.w.cache))
-	from, err := c.w.unpack(ctx, packed{[3]any{c.zarrSource, c.name, e}, elements.bytes(), func(ctx context.Context) (io.Reader, error) {
+	streamed := elements.Bytes() > c.w.CacheBytes()
+	from, err := c.w.Unpack(ctx, format.Packed{Key: [3]any{c.source, c.name, e}, Size: elements.Bytes(), Open: func(ctx context.Context) (io.Reader, error) {
 		return c.decode(ctx, p, e, streamed)
 	}})
 	if err != nil {
 		return err
 	}
-	return elements.read(from, r, dst, c.w.Bounce)
+	return elements.ReadRegion(from, r, dst, c.w.Bounce)
 }
 
-func (c *zarrChunk) decode(ctx context.Context, p *zarrPipeline, e extent, streamed bool) (stream io.Reader, err error) {
+func (c *chunkReader) decode(ctx context.Context, p *pipeline, e extent, streamed bool) (stream io.Reader, err error) {
 	section, err := c.section(ctx, e)
 	if err != nil {
 		return nil, err
@@ -235,7 +235,7 @@ func (c *zarrChunk) decode(ctx context.Context, p *zarrPipeline, e extent, strea
 	}
 	if stream = section; c.remote && !held && section.Size() <= maxHeld {
 		data := make([]byte, section.Size())
-		err = readExactly(section, data)
+		err = format.ReadExactly(section, data)
 		stream = io.NewSectionReader(bytes.NewReader(data), 0, section.Size())
 	}
 	for _, name := range slices.Backward(p.compressors) {
@@ -246,7 +246,7 @@ func (c *zarrChunk) decode(ctx context.Context, p *zarrPipeline, e extent, strea
 	return stream, err
 }
 
-func (c *zarrChunk) readShard(ctx context.Context, p *zarrPipeline, e extent, r chunk.Region, dst strided.Array) error {
+func (c *chunkReader) readShard(ctx context.Context, p *pipeline, e extent, r chunk.Region, dst strided.Array) error {
 	shard, err := c.section(ctx, e)
 	if err != nil {
 		return err

@@ -1,4 +1,4 @@
-package format
+package arrow
 
 import (
 	"bytes"
@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"io"
 	"slices"
+
+	"outcore/internal/format"
 )
 
 // An Arrow file is merged a batch at a time. The buffers of the columns that stay are copied as they are, whatever
@@ -15,13 +17,13 @@ import (
 
 // mergedColumn is a column of the old file, or else a new one.
 type mergedColumn struct {
-	field     arrowField
+	field     schemaField
 	from, end place // among the old columns
-	added     *arrowColumn
+	added     *column
 }
 
-type arrowMerge struct {
-	old     *arrowFile
+type merger struct {
+	old     *ipcFile
 	columns []mergedColumn
 	// whole is the place after all the old columns.
 	whole place
@@ -38,16 +40,16 @@ type arrowMerge struct {
 	blocks map[byte][]byte
 }
 
-func mergeArrow(old *file, drafts []Keyed) (_ func(io.Writer) error, err error) {
-	m := &arrowMerge{dictionaries: map[int64]bool{}, blocks: map[byte][]byte{}}
+func merge(old *format.File, drafts []format.Keyed) (_ func(io.Writer) error, err error) {
+	m := &merger{dictionaries: map[int64]bool{}, blocks: map[byte][]byte{}}
 	if old == nil {
 		old = drafts[0].File
 	}
-	if m.old, err = readArrow(old); err != nil {
+	if m.old, err = readFile(old); err != nil {
 		return nil, err
 	}
 	for _, field := range m.old.schema.children(1) {
-		c := mergedColumn{field: arrowField{field}, from: m.whole}
+		c := mergedColumn{field: schemaField{field}, from: m.whole}
 		c.end = c.from.past(c.field, 0)
 		m.columns, m.whole = append(m.columns, c), c.end
 	}
@@ -63,13 +65,13 @@ func mergeArrow(old *file, drafts []Keyed) (_ func(io.Writer) error, err error) 
 	return m.write, m.checkRows()
 }
 
-func (m *arrowMerge) add(d Keyed) error {
-	draft, err := readArrow(d.File)
+func (m *merger) add(d format.Keyed) error {
+	draft, err := readFile(d.File)
 	if err != nil {
 		return err
 	}
-	c := mergedColumn{field: arrowField{draft.schema.children(1)[0]}}
-	if c.added, err = newArrowColumn(d.File, c.field, place{}); err != nil {
+	c := mergedColumn{field: schemaField{draft.schema.children(1)[0]}}
+	if c.added, err = newColumn(d.File, c.field, place{}); err != nil {
 		return err
 	}
 	named := func(c mergedColumn) bool { return c.field.text(0) == d.Key }
@@ -83,27 +85,27 @@ func (m *arrowMerge) add(d Keyed) error {
 	return draft.batches(c.added.addBatch)
 }
 
-func (m *arrowMerge) findDictionaries(f arrowField, depth int) {
-	if m.fields++; depth > maxArrowDepth || m.fields > maxArrowFields {
+func (m *merger) findDictionaries(f schemaField, depth int) {
+	if m.fields++; depth > maxDepth || m.fields > maxFields {
 		panic("its fields nest too deeply")
 	} else if f.at(4) != 0 {
 		m.dictionaries[f.child(4).GetInt64Slot(slot(0), 0)] = true
 	}
 	for _, child := range f.children(5) {
-		m.findDictionaries(arrowField{child}, depth+1)
+		m.findDictionaries(schemaField{child}, depth+1)
 	}
 }
 
 // checkRows checks that all columns have one length, and that the batches have the buffers that the schema says.
-func (m *arrowMerge) checkRows() error {
+func (m *merger) checkRows() error {
 	if m.keeps {
-		err := m.old.batches(func(b arrowBatch) error {
+		err := m.old.batches(func(b recordBatch) error {
 			rows, buffers := b.GetInt64Slot(slot(0), 0), b.vector(2, 16)
 			if rows < 0 || m.rows+rows < 0 || len(b.vector(1, 16)) != 16*m.whole.node || len(buffers) != 16*b.bufferStarts(m.whole)(m.whole) {
 				return errors.New("a batch does not match its schema")
 			}
 			for i := range len(buffers) / 16 {
-				if _, err := m.old.section(b.body+long(buffers, 2*i), long(buffers, 2*i+1)); err != nil {
+				if _, err := m.old.Section(b.body+long(buffers, 2*i), long(buffers, 2*i+1)); err != nil {
 					return err
 				}
 			}
@@ -114,11 +116,11 @@ func (m *arrowMerge) checkRows() error {
 			return err
 		}
 	} else if len(m.columns) > 0 {
-		m.rows = m.columns[0].added.layout.Shape[0]
+		m.rows = m.columns[0].added.Layout().Shape[0]
 	}
 	for _, c := range m.columns {
-		if c.added != nil && c.added.layout.Shape[0] != m.rows {
-			return fmt.Errorf("the column %q would have %d rows, and the others have %d", c.field.text(0), c.added.layout.Shape[0], m.rows)
+		if c.added != nil && c.added.Layout().Shape[0] != m.rows {
+			return fmt.Errorf("the column %q would have %d rows, and the others have %d", c.field.text(0), c.added.Layout().Shape[0], m.rows)
 		}
 	}
 	return nil
@@ -126,7 +128,7 @@ func (m *arrowMerge) checkRows() error {
 
 // bufferStarts returns a function that gives the number of the first buffer at a place, up to end. A column of views
 // has another number of buffers in each batch.
-func (b arrowBatch) bufferStarts(end place) func(place) int {
+func (b recordBatch) bufferStarts(end place) func(place) int {
 	extra := make([]int, end.views+1)
 	for i := range end.views {
 		extra[i+1] = extra[i] + int(long(b.vector(4, 8), i))
@@ -134,26 +136,26 @@ func (b arrowBatch) bufferStarts(end place) func(place) int {
 	return func(p place) int { return p.buffer + extra[p.views] }
 }
 
-func (m *arrowMerge) Write(p []byte) (int, error) {
+func (m *merger) Write(p []byte) (int, error) {
 	n, err := m.out.Write(p)
 	m.written += int64(n)
 	return n, err
 }
 
-func (m *arrowMerge) write(out io.Writer) (err error) {
+func (m *merger) write(out io.Writer) (err error) {
 	m.out = out
 	b, start := newBuilder(), []byte{}
 	if m.old.isFile() {
-		start = []byte(arrowMagic + "\x00\x00")
+		start = []byte(magic + "\x00\x00")
 	}
-	header := changes{0: m.old.version(), 1: arrowSchemaMessage, 2: m.schema(b)}
+	header := changes{0: m.old.version(), 1: schemaMessage, 2: m.schema(b)}
 	if _, err := m.Write(append(start, b.message(b.table(m.old.first, messageLayout, header))...)); err != nil {
 		return err
 	}
 	var row int64
 	if m.keeps {
-		err = m.old.messages(true, func(message arrowMessage) error {
-			if message.kind() != arrowBatchMessage {
+		err = m.old.messages(true, func(message ipcMessage) error {
+			if message.kind() != batchMessage {
 				return m.copyDictionary(message)
 			}
 			rows := message.child(2).GetInt64Slot(slot(0), 0)
@@ -161,25 +163,25 @@ func (m *arrowMerge) write(out io.Writer) (err error) {
 			return m.writeBatch(message, row-rows, rows)
 		})
 	} else {
-		err = m.writeBatch(arrowMessage{}, 0, m.rows)
+		err = m.writeBatch(ipcMessage{}, 0, m.rows)
 	}
 	if err != nil {
 		return err
 	}
-	end := []byte(arrowContinues + "\x00\x00\x00\x00")
+	end := []byte(continuation + "\x00\x00\x00\x00")
 	if m.old.isFile() {
 		b.Reset()
 		b.Finish(b.table(m.old.footer, footerLayout, changes{
-			1: m.schema(b), 2: b.structs(m.blocks[arrowDictionaryMessage], 24), 3: b.structs(m.blocks[arrowBatchMessage], 24),
+			1: m.schema(b), 2: b.structs(m.blocks[dictionaryMessage], 24), 3: b.structs(m.blocks[batchMessage], 24),
 		}))
-		end = slices.Concat(end, b.FinishedBytes(), binary.LittleEndian.AppendUint32(nil, uint32(b.Offset())), []byte(arrowMagic))
+		end = slices.Concat(end, b.FinishedBytes(), binary.LittleEndian.AppendUint32(nil, uint32(b.Offset())), []byte(magic))
 	}
 	_, err = m.Write(end)
 	return err
 }
 
-func (m *arrowMerge) schema(b *builder) offset {
-	var fields, pairs []offset
+func (m *merger) schema(b *builder) reference {
+	var fields, pairs []reference
 	for _, c := range m.columns {
 		fields = append(fields, b.field(c.field.table))
 	}
@@ -194,10 +196,10 @@ func (m *arrowMerge) schema(b *builder) offset {
 }
 
 // retype corrects what pandas has noted of the columns that are replaced, as it would cast them to their old types.
-func (m *arrowMerge) retype(note string) string {
+func (m *merger) retype(note string) string {
 	var document map[string]json.RawMessage
 	var columns []map[string]any
-	if DecodeJSON([]byte(note), &document) != nil || json.Unmarshal(document["columns"], &columns) != nil {
+	if format.DecodeJSON([]byte(note), &document) != nil || json.Unmarshal(document["columns"], &columns) != nil {
 		return note
 	}
 	changed := false
@@ -205,7 +207,7 @@ func (m *arrowMerge) retype(note string) string {
 		if c.added == nil {
 			continue
 		}
-		name, dtype := c.field.text(0), c.added.layout.DType.String()
+		name, dtype := c.field.text(0), c.added.Layout().DType.String()
 		if c.added.lists > 0 {
 			dtype = "object"
 		}
@@ -216,14 +218,14 @@ func (m *arrowMerge) retype(note string) string {
 		}
 	}
 	document["columns"], _ = json.Marshal(columns) // it came from JSON
-	if text, err := EncodeJSON(document); changed && err == nil {
+	if text, err := format.EncodeJSON(document); changed && err == nil {
 		return string(text)
 	}
 	return note
 }
 
 // note adds the message that is about to be written to the footer's lists.
-func (m *arrowMerge) note(kind byte, metadata, body int64) {
+func (m *merger) note(kind byte, metadata, body int64) {
 	if m.old.isFile() {
 		m.blocks[kind] = appendLongs(m.blocks[kind], m.written, metadata, body)
 	}
@@ -236,18 +238,18 @@ func appendLongs(vector []byte, numbers ...int64) []byte {
 	return vector
 }
 
-func (m *arrowMerge) copyDictionary(message arrowMessage) error {
-	if message.kind() != arrowDictionaryMessage || !m.dictionaries[message.child(2).GetInt64Slot(slot(0), 0)] {
+func (m *merger) copyDictionary(message ipcMessage) error {
+	if message.kind() != dictionaryMessage || !m.dictionaries[message.child(2).GetInt64Slot(slot(0), 0)] {
 		return nil
 	}
-	m.note(arrowDictionaryMessage, message.body-message.start, message.end()-message.body)
-	return m.old.copyTo(m, message.start, message.end()-message.start)
+	m.note(dictionaryMessage, message.body-message.start, message.end()-message.body)
+	return m.old.CopyTo(m, message.start, message.end()-message.start)
 }
 
 // bodyPart is a buffer of a batch: a prefix, and then a range of a file.
 type bodyPart struct {
 	prefix         []byte
-	file           *file
+	file           *format.File
 	offset, length int64
 }
 
@@ -255,14 +257,14 @@ type bodyPart struct {
 var leftUncompressed = bytes.Repeat([]byte{0xff}, 8)
 
 // slice returns the nodes and the buffers of some rows of a column that outcore wrote.
-func (c *arrowColumn) slice(first, rows int64, compressed bool) (nodes []byte, parts []bodyPart) {
-	row, size := c.layout.Shape[1:].Size(), c.layout.DType.Size()
+func (c *column) slice(first, rows int64, compressed bool) (nodes []byte, parts []bodyPart) {
+	row, size := c.Layout().Shape[1:].Size(), c.Layout().DType.Size()
 	if c.lists > 0 {
 		nodes, parts = appendLongs(nodes, rows, 0), append(parts, bodyPart{})
 	}
 	var values bodyPart
 	if rows > 0 {
-		values = bodyPart{file: c.file, offset: c.batches[0].offset + first*row*size, length: rows * row * size}
+		values = bodyPart{file: c.File, offset: c.Batches[0].Offset + first*row*size, length: rows * row * size}
 	}
 	if rows > 0 && compressed {
 		values.prefix = leftUncompressed
@@ -271,11 +273,11 @@ func (c *arrowColumn) slice(first, rows int64, compressed bool) (nodes []byte, p
 }
 
 // writeBatch writes some rows, which are those of an old batch if any old column stays.
-func (m *arrowMerge) writeBatch(message arrowMessage, first, rows int64) error {
-	var old arrowBatch
+func (m *merger) writeBatch(message ipcMessage, first, rows int64) error {
+	var old recordBatch
 	var bufferAt func(place) int
 	if m.keeps {
-		old = arrowBatch{message.child(2), message.body}
+		old = recordBatch{message.child(2), message.body}
 		bufferAt = old.bufferStarts(m.whole)
 	}
 	var nodes, buffers, views []byte
@@ -289,7 +291,7 @@ func (m *arrowMerge) writeBatch(message arrowMessage, first, rows int64) error {
 		nodes = append(nodes, old.vector(1, 16)[16*c.from.node:16*c.end.node]...)
 		views = append(views, old.vector(4, 8)[8*c.from.views:8*c.end.views]...)
 		for i, places := bufferAt(c.from), old.vector(2, 16); i < bufferAt(c.end); i++ {
-			parts = append(parts, bodyPart{file: m.old.file, offset: old.body + long(places, 2*i), length: long(places, 2*i+1)})
+			parts = append(parts, bodyPart{file: m.old.File, offset: old.body + long(places, 2*i), length: long(places, 2*i+1)})
 		}
 	}
 	var body int64
@@ -302,9 +304,9 @@ func (m *arrowMerge) writeBatch(message arrowMessage, first, rows int64) error {
 	if len(views) > 0 {
 		batch[4] = b.structs(views, 8)
 	}
-	header := changes{0: m.old.version(), 1: arrowBatchMessage, 2: b.table(old.table, batchLayout, batch), 3: body}
+	header := changes{0: m.old.version(), 1: batchMessage, 2: b.table(old.table, batchLayout, batch), 3: body}
 	metadata := b.message(b.table(message.table, messageLayout, header))
-	m.note(arrowBatchMessage, int64(len(metadata)), body)
+	m.note(batchMessage, int64(len(metadata)), body)
 	_, err := m.Write(metadata)
 	for i := 0; i < len(parts) && err == nil; i++ {
 		err = m.writePart(parts[i])
@@ -312,14 +314,14 @@ func (m *arrowMerge) writeBatch(message arrowMessage, first, rows int64) error {
 	return err
 }
 
-func (m *arrowMerge) writePart(part bodyPart) error {
+func (m *merger) writePart(part bodyPart) error {
 	if part.length == 0 {
 		return nil
 	} else if _, err := m.Write(part.prefix); err != nil {
 		return err
 	}
 	// This goes past m.Write, so that out may read into a buffer of its own.
-	if err := part.file.copyTo(m.out, part.offset, part.length); err != nil {
+	if err := part.file.CopyTo(m.out, part.offset, part.length); err != nil {
 		return err
 	}
 	m.written += part.length

@@ -1,12 +1,13 @@
-package format
+package arrow
 
 import (
 	"encoding/binary"
-	"errors"
+	"fmt"
 
 	flatbuffers "github.com/google/flatbuffers/go"
 
 	"outcore/chunk"
+	"outcore/internal/format"
 )
 
 // Arrow's reader loads every column of a batch, at whatever size the file claims. So outcore reads the flatbuffers of
@@ -51,8 +52,8 @@ func (t table) children(field int) (tables []table) {
 // long returns the ith int64 of a vector.
 func long(vector []byte, i int) int64 { return int64(binary.LittleEndian.Uint64(vector[8*i:])) }
 
-// arrowKinds lists the members of the union Type, with the buffers that each has of its own.
-var arrowKinds = []struct {
+// kinds lists the members of the union Type, with the buffers that each has of its own.
+var kinds = []struct {
 	name    string
 	buffers int
 }{
@@ -62,16 +63,16 @@ var arrowKinds = []struct {
 	{"binary views", 2}, {"string views", 2}, {"lists", 3}, {"lists", 3},
 }
 
-type arrowField struct{ table }
+type schemaField struct{ table }
 
-func (f arrowField) kind() string {
+func (f schemaField) kind() string {
 	if f.at(4) != 0 {
 		return "categories"
 	}
-	return arrowKinds[f.GetByteSlot(slot(2), 0)].name
+	return kinds[f.GetByteSlot(slot(2), 0)].name
 }
 
-func (f arrowField) annotation(key string) string {
+func (f schemaField) annotation(key string) string {
 	for _, pair := range f.children(6) {
 		if pair.text(0) == key {
 			return pair.text(1)
@@ -81,9 +82,9 @@ func (f arrowField) annotation(key string) string {
 }
 
 // dtype returns the type of a field of numbers.
-func (f arrowField) dtype() (d chunk.DType, err error) {
+func (f schemaField) dtype() (d chunk.DType, err error) {
 	switch kind := f.kind(); {
-	case kind == "bool" || kind == "int" && f.annotation(arrowExtension) == arrowBool8 && f.child(3).GetInt32Slot(slot(0), 0) == 8:
+	case kind == "bool" || kind == "int" && f.annotation(extensionName) == bool8Extension && f.child(3).GetInt32Slot(slot(0), 0) == 8:
 		return chunk.Bool, nil
 	case kind == "int":
 		family := map[bool]chunk.Kind{true: chunk.Signed, false: chunk.Unsigned}[f.child(3).GetBoolSlot(slot(1), false)]
@@ -92,22 +93,22 @@ func (f arrowField) dtype() (d chunk.DType, err error) {
 		d, _ = chunk.DTypeOf(chunk.Float, 2<<f.child(3).GetInt16Slot(slot(0), 0))
 	}
 	if d == 0 {
-		err = errors.New("it holds " + f.kind() + notNumbers)
+		err = fmt.Errorf("it holds %s, %w", f.kind(), format.ErrNotNumbers)
 	}
 	return d, err
 }
 
 const (
-	maxArrowDepth  = 64
-	maxArrowFields = 1 << 20
+	maxDepth  = 64
+	maxFields = 1 << 20
 )
 
 // place is where a field's entries are in the lists of a record batch.
 type place struct{ node, buffer, views int }
 
 // past returns the place of the field after f.
-func (p place) past(f arrowField, depth int) place {
-	if p.node++; depth > maxArrowDepth || p.node > maxArrowFields {
+func (p place) past(f schemaField, depth int) place {
+	if p.node++; depth > maxDepth || p.node > maxFields {
 		panic("its fields nest too deeply")
 	}
 	switch f.kind() {
@@ -119,9 +120,9 @@ func (p place) past(f arrowField, depth int) place {
 	case "unions":
 		p.buffer += int(f.child(3).GetInt16Slot(slot(0), 0))
 	}
-	p.buffer += arrowKinds[f.GetByteSlot(slot(2), 0)].buffers
+	p.buffer += kinds[f.GetByteSlot(slot(2), 0)].buffers
 	for _, child := range f.children(5) {
-		p = p.past(arrowField{child}, depth+1)
+		p = p.past(schemaField{child}, depth+1)
 	}
 	return p
 }

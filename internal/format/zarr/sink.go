@@ -1,4 +1,4 @@
-package format
+package zarr
 
 import (
 	"context"
@@ -16,15 +16,15 @@ import (
 	"outcore/internal/format/objects"
 )
 
-// zarrSink compresses and writes the chunks of a draft.
-type zarrSink struct {
-	zarrDraft
+// sink compresses and writes the chunks of a draft.
+type sink struct {
+	draft
 	bucket   objects.Bucket
 	prefix   string // of each key
 	encoders sync.Pool
 }
 
-func (s *zarrSink) Write(ctx context.Context, box chunk.Region, tile strided.Array, scratch []byte) (err error) {
+func (s *sink) Write(ctx context.Context, box chunk.Region, tile strided.Array, scratch []byte) (err error) {
 	encoder, _ := s.encoders.Get().(*zstd.Encoder)
 	if encoder == nil {
 		encoder, err = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1),
@@ -51,7 +51,7 @@ func (s *zarrSink) Write(ctx context.Context, box chunk.Region, tile strided.Arr
 }
 
 // put writes a chunk. A task that runs again writes the same bytes over the old ones, so no reader sees them missing.
-func (s *zarrSink) put(ctx context.Context, key string, data []byte) error {
+func (s *sink) put(ctx context.Context, key string, data []byte) error {
 	if s.Remote() {
 		return s.bucket.Put(ctx, key, data)
 	}
@@ -68,11 +68,11 @@ func (s *zarrSink) put(ctx context.Context, key string, data []byte) error {
 	return errors.Join(err, file.Truncate(int64(len(data))), file.Close())
 }
 
-func (s *zarrSink) Sync() error {
+func (s *sink) Sync() error {
 	if s.Remote() {
 		return nil
 	}
 	return host.SyncTree(s.Temporary())
 }
 
-func (s *zarrSink) Close() error { return nil }
+func (s *sink) Close() error { return nil }

@@ -1,4 +1,4 @@
-package format
+package zarr
 
 import (
 	"bytes"
@@ -8,13 +8,12 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
-	"sync"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zlib"
-	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
 
+	"outcore/internal/format"
 	"outcore/internal/format/blosc"
 )
 
@@ -23,14 +22,14 @@ var decompressors = map[string]func(io.Reader) (io.Reader, error){
 	"gzip": func(r io.Reader) (io.Reader, error) { return gzip.NewReader(inBulk(r)) },
 	"zlib": func(r io.Reader) (io.Reader, error) { return zlib.NewReader(inBulk(r)) },
 	"bz2":  func(r io.Reader) (io.Reader, error) { return bzip2.NewReader(inBulk(r)), nil },
-	"zstd": func(r io.Reader) (io.Reader, error) { return newZstdReader(inBulk(r)) },
+	"zstd": func(r io.Reader) (io.Reader, error) { return format.NewZstdReader(inBulk(r)) },
 
 	"blosc": atRandom(blosc.NewReader), "crc32c": atRandom(checkCRC), "lz4": atRandom(newLZ4Reader),
 }
 
 func inBulk(r io.Reader) io.Reader {
 	if section, ok := r.(*io.SectionReader); ok {
-		return buffered(section)
+		return format.Buffered(section)
 	}
 	return r
 }
@@ -57,8 +56,8 @@ func atRandom(open func(*io.SectionReader) (io.Reader, error)) func(io.Reader) (
 
 func checkCRC(section *io.SectionReader) (io.Reader, error) {
 	length, hash, want := max(section.Size()-4, 0), crc32.New(crc32.MakeTable(crc32.Castagnoli)), make([]byte, 4)
-	_, err := io.Copy(hash, buffered(io.NewSectionReader(section, 0, length)))
-	if err = errors.Join(err, readExactly(io.NewSectionReader(section, length, 4), want)); err == nil && hash.Sum32() != binary.LittleEndian.Uint32(want) {
+	_, err := io.Copy(hash, format.Buffered(io.NewSectionReader(section, 0, length)))
+	if err = errors.Join(err, format.ReadExactly(io.NewSectionReader(section, length, 4), want)); err == nil && hash.Sum32() != binary.LittleEndian.Uint32(want) {
 		err = errors.New("it is damaged: its crc32c checksum is wrong")
 	}
 	return io.NewSectionReader(section, 0, length), err
@@ -67,7 +66,7 @@ func checkCRC(section *io.SectionReader) (io.Reader, error) {
 // newLZ4Reader reads numcodecs' form: the length, and one block.
 func newLZ4Reader(section *io.SectionReader) (io.Reader, error) {
 	data := make([]byte, max(min(section.Size(), maxHeld), 4))
-	if err := readExactly(section, data); err != nil {
+	if err := format.ReadExactly(section, data); err != nil {
 		return nil, err
 	} else if length := binary.LittleEndian.Uint32(data); length > maxHeld || section.Size() > maxHeld {
 		return nil, fmt.Errorf("an lz4 chunk of %d bytes is above the limit of %d", length, maxHeld)
@@ -75,31 +74,4 @@ func newLZ4Reader(section *io.SectionReader) (io.Reader, error) {
 	out := make([]byte, binary.LittleEndian.Uint32(data))
 	n, err := lz4.UncompressBlock(data[4:], out)
 	return bytes.NewReader(out[:n]), err
-}
-
-// zstdReaders are costly to make. One that works alone starts no goroutine, so it needs no closing.
-var zstdReaders sync.Pool
-
-type zstdReader struct{ decoder *zstd.Decoder }
-
-func newZstdReader(r io.Reader) (_ io.Reader, err error) {
-	decoder, _ := zstdReaders.Get().(*zstd.Decoder)
-	if decoder == nil {
-		if decoder, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(true), zstd.WithDecoderMaxWindow(2*maxHeld)); err != nil {
-			return nil, err
-		}
-	}
-	return &zstdReader{decoder}, decoder.Reset(r)
-}
-
-func (z *zstdReader) Read(p []byte) (int, error) {
-	if z.decoder == nil {
-		return 0, io.EOF
-	}
-	n, err := z.decoder.Read(p)
-	if errors.Is(err, io.EOF) {
-		zstdReaders.Put(z.decoder)
-		z.decoder = nil
-	}
-	return n, err
 }

@@ -1,4 +1,4 @@
-package format
+package zarr
 
 import (
 	"context"
@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"outcore/internal/base/fault"
+	"outcore/internal/format"
 	"outcore/internal/format/objects"
 )
 
@@ -38,24 +39,24 @@ func formOf(key string) keyForm {
 	return noKeys
 }
 
-func (d zarrDraft) stagingPrefix() string { return ".outcore-" + d.Job + ".chunks" }
+func (d draft) stagingPrefix() string { return ".outcore-" + d.Job + ".chunks" }
 
 // finalName is that of the documents that are being published. Once they are there, the only way is forward.
-func (d zarrDraft) finalName() string { return ".outcore-" + d.Job + ".final" }
+func (d draft) finalName() string { return ".outcore-" + d.Job + ".final" }
 
 // checkKeysAreFree refuses to write over the chunks of an array that has come there since the job was submitted.
-func (d zarrDraft) checkKeysAreFree(ctx context.Context, form keyForm) error {
+func (d draft) checkKeysAreFree(ctx context.Context, form keyForm) error {
 	if !d.Remote() {
 		return nil
 	}
-	live, err := oldZarr(ctx, d.Address)
+	live, err := oldArray(ctx, d.Address)
 	if err == nil && formOf(live.firstKey) == form {
 		return fault.Refusef("%s has been replaced since the job began; run it again", d.Path)
 	}
 	return err
 }
 
-func (d zarrDraft) final(ctx context.Context, bucket objects.Bucket) (documents map[string]jsonObject, err error) {
+func (d draft) final(ctx context.Context, bucket objects.Bucket) (documents map[string]jsonObject, err error) {
 	final, err := getObject(ctx, bucket, d.finalName())
 	if final != nil {
 		err = json.Unmarshal(jsonOf(final), &documents)
@@ -63,7 +64,7 @@ func (d zarrDraft) final(ctx context.Context, bucket objects.Bucket) (documents 
 	return documents, err
 }
 
-func (d zarrDraft) publishRemote(ctx context.Context, names *namer) error {
+func (d draft) publishRemote(ctx context.Context, names *namer) error {
 	bucket, pending, err := d.pending(ctx)
 	if err != nil {
 		return err
@@ -81,7 +82,7 @@ func (d zarrDraft) publishRemote(ctx context.Context, names *namer) error {
 }
 
 // beginRemote does all that can be undone.
-func (d zarrDraft) beginRemote(ctx context.Context, bucket objects.Bucket, pending *pendingZarr, names *namer) (map[string]jsonObject, error) {
+func (d draft) beginRemote(ctx context.Context, bucket objects.Bucket, pending *pendingArray, names *namer) (map[string]jsonObject, error) {
 	documents, err := d.documents(ctx, pending, names)
 	if err == nil {
 		err = d.makeGroups(ctx)
@@ -96,7 +97,7 @@ func (d zarrDraft) beginRemote(ctx context.Context, bucket objects.Bucket, pendi
 }
 
 // finishRemote switches readers to the new array. The old chunks stay until no metadata refers to them.
-func (d zarrDraft) finishRemote(ctx context.Context, bucket objects.Bucket, pending *pendingZarr, documents map[string]jsonObject) error {
+func (d draft) finishRemote(ctx context.Context, bucket objects.Bucket, pending *pendingArray, documents map[string]jsonObject) error {
 	unused := []string{zArray, zAttrs}
 	if d.version() == 2 {
 		unused = []string{zarrJSON}
@@ -121,9 +122,9 @@ func (d zarrDraft) finishRemote(ctx context.Context, bucket objects.Bucket, pend
 }
 
 // makeWay writes what an array of version 2 has besides .zarray. While that would be misread, there is no .zarray.
-func (d zarrDraft) makeWay(ctx context.Context, bucket objects.Bucket, pending *pendingZarr, attributes jsonObject) error {
+func (d draft) makeWay(ctx context.Context, bucket objects.Bucket, pending *pendingArray, attributes jsonObject) error {
 	old, err := getObject(ctx, bucket, zAttrs)
-	if err != nil || !pending.Staged && EqualJSON(jsonOf(old), jsonOf(attributes)) {
+	if err != nil || !pending.Staged && format.EqualJSON(jsonOf(old), jsonOf(attributes)) {
 		return err
 	} else if err := bucket.Remove(ctx, zArray); err != nil {
 		return err
@@ -136,7 +137,7 @@ func (d zarrDraft) makeWay(ctx context.Context, bucket objects.Bucket, pending *
 	return putDocument(ctx, bucket, zAttrs, attributes)
 }
 
-func (d zarrDraft) copyChunks(ctx context.Context, bucket objects.Bucket, pending *pendingZarr) error {
+func (d draft) copyChunks(ctx context.Context, bucket objects.Bucket, pending *pendingArray) error {
 	const largestChunk = 2 << 30
 	names, err := bucket.List(ctx, d.stagingPrefix())
 	if err == nil {
@@ -163,12 +164,12 @@ func removeChunks(ctx context.Context, bucket objects.Bucket, unused func(keyFor
 	return nil
 }
 
-func (d zarrDraft) removeStaged(ctx context.Context, bucket objects.Bucket) error {
+func (d draft) removeStaged(ctx context.Context, bucket objects.Bucket) error {
 	return bucket.Remove(ctx, d.stagingPrefix(), d.finalName())
 }
 
 // discardRemote removes the draft's chunks, unless their keys are by now those of the array there or of another job.
-func (d zarrDraft) discardRemote(ctx context.Context) error {
+func (d draft) discardRemote(ctx context.Context) error {
 	bucket, pending, err := d.pending(ctx)
 	if err != nil {
 		return err
@@ -180,7 +181,7 @@ func (d zarrDraft) discardRemote(ctx context.Context) error {
 	} else if documents != nil {
 		return d.finishRemote(ctx, bucket, pending, documents)
 	}
-	live, err := oldZarr(ctx, d.Address)
+	live, err := oldArray(ctx, d.Address)
 	if err != nil && !errors.Is(err, errNoArray) {
 		return err
 	}

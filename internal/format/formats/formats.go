@@ -1,0 +1,11 @@
+// Package formats is imported to make every format known to package format. A new one is added here.
+package formats
+
+import (
+	_ "outcore/internal/format/arrow"       // .arrow, .feather
+	_ "outcore/internal/format/npy"         // .npy, .npz
+	_ "outcore/internal/format/parquet"     // .parquet
+	_ "outcore/internal/format/raw"         // .raw, .bin
+	_ "outcore/internal/format/safetensors" // .safetensors
+	_ "outcore/internal/format/zarr"        // .zarr
+)
