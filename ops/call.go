@@ -16,6 +16,7 @@ type function struct {
 	parameters []parameter
 	positional int // how many parameters can be given without their names
 	isMethod   bool
+	variadic   bool // its arguments without names are one tuple, the parameter "arrays"
 	do         func(c *call) any
 }
 
@@ -56,8 +57,17 @@ func define(names, signature string, do func(c *call) any) {
 	}
 }
 
+// defineVariadic is define for a function that takes any number of arguments before those of its signature. They are its
+// argument "arrays".
+func defineVariadic(name, signature string, do func(c *call) any) {
+	define(name, "arrays "+signature, do)
+	functions[name].variadic = true
+}
+
 func findFunction(v value, name string) *function {
-	if functions[name] == nil {
+	if instead := elsewhere[name]; instead != "" {
+		v.fail("a program does not call %s; %s", name, instead)
+	} else if functions[name] == nil {
 		v.fail("unknown function %q%s", name, lang.Suggest(name, keys(functions)))
 	}
 	return functions[name]
@@ -121,6 +131,9 @@ func (v value) invoke(f method, positional []value, named map[string]value) any 
 	c := &call{value: v.of(nil), g: v.s.g, name: f.name, arguments: map[string]value{}}
 	if f.receiver != nil {
 		positional = slices.Insert(positional, 0, *f.receiver)
+	}
+	if f.variadic {
+		positional = []value{v.of(tuple(positional))}
 	}
 	var known []string
 	for i, p := range f.parameters {

@@ -32,6 +32,8 @@ type Request struct {
 	Float32Products bool
 	// Graph, if not nil, is the JSON form of a logical graph, which stands in the place of Program.
 	Graph json.RawMessage
+	// Parameters has the text of a literal for each of some names, which the program finds assigned.
+	Parameters map[string]string
 	// KeepGraph asks for the plan's Graph.
 	KeepGraph bool
 	// Without names passes of the planner to turn off.
@@ -133,29 +135,6 @@ func (s *scope) run() (value, error) {
 		values = append(values, v)
 	}
 	return last.whenKnown(values, func(known []value) any { return s.outputs(known) }), nil
-}
-
-// runText returns the program's last value, and the names that it is assigned to.
-func (s *scope) runText() (last value, names []string, err error) {
-	statements, err := lang.Parse(s.request.Program)
-	if err != nil {
-		return last, nil, err
-	}
-	targets := statements[len(statements)-1].Targets
-	for i, statement := range statements {
-		statements[i] = lang.Statement{} // a long program's syntax takes as much memory as its graph
-		last = s.eval(statement.Value)
-		for _, target := range statement.Targets {
-			s.assign(target, last)
-		}
-	}
-	if len(targets) > 0 && targets[0].Kind != lang.Name {
-		targets = targets[0].Items
-	}
-	for _, target := range targets {
-		names = append(names, target.Text)
-	}
-	return last, names, nil
 }
 
 // outputs returns the outcome of a request that has outputs, given the value of each.

@@ -9,7 +9,7 @@ import (
 )
 
 func init() {
-	define("zeros", "shape dtype?", func(c *call) any { return full(c, c.of(false), chunk.Float64) })
+	define("zeros empty", "shape dtype?", func(c *call) any { return full(c, c.of(false), chunk.Float64) })
 	define("ones", "shape dtype?", func(c *call) any { return full(c, c.of(true), chunk.Float64) })
 	define("full", "shape fill_value dtype?", func(c *call) any {
 		return full(c, c.arg("fill_value"), c.arg("fill_value").tensor().DType)
@@ -20,7 +20,7 @@ func init() {
 		}
 		return c.arg("x").spell(c.arg("dtype").dtype(0))
 	})
-	for name, fill := range map[string]bool{"zeros_like": false, "ones_like": true} {
+	for name, fill := range map[string]bool{"zeros_like empty_like": false, "ones_like": true} {
 		define(name, "x|a dtype? * shape?", func(c *call) any { return fullLike(c, c.of(fill)) })
 	}
 	define("full_like", "x|a fill_value dtype? * shape?", func(c *call) any { return fullLike(c, c.arg("fill_value")) })

@@ -29,7 +29,9 @@ func operateTensors(v value, op string, operands []value) *expr.Node {
 
 func init() {
 	aliases := map[string]string{
-		"divide": "true_divide", "remainder": "mod", "abs": "absolute", "conjugate": "conj", "invert": "bitwise_not", "power": "pow",
+		"divide": "true_divide", "remainder": "mod", "abs": "absolute", "conjugate": "conj", "invert": "bitwise_not bitwise_invert", "power": "pow",
+		"arcsin": "asin", "arccos": "acos", "arctan": "atan", "arctan2": "atan2", "arcsinh": "asinh", "arccosh": "acosh", "arctanh": "atanh",
+		"left_shift": "bitwise_left_shift", "right_shift": "bitwise_right_shift",
 	}
 	for name, arity := range elementwise.Arities() {
 		signature := map[int]string{1: "x", 2: "x1 x2"}[arity]

@@ -11,11 +11,7 @@ import (
 // index evaluates of[key].
 func index(of, key value) any {
 	if x, ok := of.data.(*expr.Node); ok {
-		keys, several := key.data.(tuple)
-		if !several {
-			keys = tuple{key}
-		}
-		return indexAny(key, x, keys)
+		return indexAny(key, x)
 	}
 	items, ok := of.items()
 	if !ok {
@@ -81,7 +77,14 @@ func (s slice) resolve(length int64) (start, step, count int64) {
 	return ends[0], step, (max(distance, -distance)-1)/max(step, -step) + 1
 }
 
+// indexTensor indexes by integers and slices.
 func indexTensor(v value, x *expr.Node, keys tuple) *expr.Node {
+	origin, dims := basicView(x, keys)
+	return v.view("slice", x, origin, dims)
+}
+
+// basicView returns the view that integers and slices select.
+func basicView(x *expr.Node, keys tuple) ([]int64, []expr.Dim) {
 	spare, ellipses := x.Rank(), 0
 	for _, key := range keys {
 		if key.data == (lang.Ellipsis{}) {
@@ -115,7 +118,7 @@ func indexTensor(v value, x *expr.Node, keys tuple) *expr.Node {
 		}
 		axis++
 	}
-	return v.view("slice", x, origin, append(dims, whole[axis:]...))
+	return origin, append(dims, whole[axis:]...)
 }
 
 // view returns an affine view, if a tensor can have its shape.

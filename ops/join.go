@@ -34,7 +34,7 @@ func init() {
 		return join(c, parts, axis)
 	})
 	define("split array_split", "x|ary indices_or_sections axis?", split)
-	define("diff", "x|a n? axis?", diff)
+	define("diff", "x|a n? axis? prepend? append?", diff)
 }
 
 func partsOf(c *call) (parts []*expr.Node) {
@@ -91,7 +91,16 @@ func split(c *call) any {
 func diff(c *call) any {
 	x, order := c.arg("x").tensor(), c.or("n", true).count()
 	axis, subtract := c.or("axis", big.NewInt(-1)).axis(x.Rank()), "subtract"
-	if x.DType == chunk.Bool {
+	parts := list{c.of(x)}
+	for side, name := range []string{"prepend", "append"} {
+		if end := c.arg(name); !end.isNone() && order > 0 {
+			if end.tensor().Rank() == 0 {
+				end = end.of(c.use("broadcast_to", end, x.Shape.With(axis, 1)))
+			}
+			parts = slices.Insert(parts, side*len(parts), end.of(end.tensor()))
+		}
+	}
+	if x = c.use("concatenate", parts, axis); x.DType == chunk.Bool {
 		subtract = "not_equal"
 	}
 	if order = min(order, x.Shape[axis]); order > 100 {

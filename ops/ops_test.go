@@ -46,7 +46,7 @@ func TestKnownResults(t *testing.T) {
 func TestRefusalsNameTheirCause(t *testing.T) {
 	for program, cause := range map[string]string{
 		"pad(x, -1)":                            "pad_width",
-		"pad(x, 1, 'mean')":                     "edge, reflect",
+		"pad(x, 1, 'mode')":                     "edge, empty",
 		"pad(x, 1, constant_values=300)":        "300",
 		"pad(x[:0], 1, 'edge')":                 "axis 0 is empty",
 		"mirror_pad(x, 3, 'reflect')":           "at most 2, not 3",

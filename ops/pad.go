@@ -1,18 +1,40 @@
 package ops
 
 import (
-	"math/big"
+	"maps"
+	"slices"
 
 	"outcore/internal/expr"
 )
 
 func init() {
-	define("pad", "x|array pad_width mode? * constant_values?", func(c *call) any {
-		return pad(c, c.arg("x").tensor(), padMode(c))
-	})
+	define("pad", "x|array pad_width mode? * constant_values? end_values? stat_length? reflect_type?", padInAnyMode)
 	define("mirror_pad", "x pad_width|paddings mode", mirrorPad)
 }
 
+// padArguments has the argument that each mode of pad takes.
+var padArguments = map[string]string{
+	"constant": "constant_values", "edge": "", "reflect": "reflect_type", "symmetric": "reflect_type", "wrap": "", "empty": "",
+	"linear_ramp": "end_values", "maximum": "stat_length", "minimum": "stat_length", "mean": "stat_length", "median": "stat_length",
+}
+
+func padInAnyMode(c *call) any {
+	x, mode := c.arg("x").tensor(), c.or("mode", "constant").oneOf(slices.Sorted(maps.Keys(padArguments))...)
+	for _, name := range []string{"constant_values", "end_values", "stat_length", "reflect_type"} {
+		if _, given := c.arguments[name]; given && name != padArguments[mode] {
+			c.arg(name).fail("%s does not apply to the mode %q", name, mode)
+		}
+	}
+	switch {
+	case mode == "empty":
+		return pad(c, x, "constant")
+	case mode == "linear_ramp" || statisticModes[mode] != "" || c.or("reflect_type", "even").oneOf("even", "odd") == "odd":
+		return padComputed(c, x, mode)
+	}
+	return pad(c, x, mode)
+}
+
+// padMode returns a mode that only copies elements.
 func padMode(c *call) string {
 	return c.or("mode", "constant").oneOf("constant", "edge", "reflect", "symmetric", "wrap")
 }
@@ -61,16 +83,9 @@ func padWidths(c *call, x *expr.Node, mode string) []expr.Pad {
 
 // pad extends one axis after another, so that a corner takes the constant of its last axis, as in NumPy.
 func pad(c *call, x *expr.Node, mode string) *expr.Node {
-	if _, given := c.arguments["constant_values"]; given && mode != "constant" {
-		c.arg("constant_values").fail("constant_values applies only to the mode \"constant\", not %q", mode)
-	}
 	values := c.or("constant_values", false).pairs(x.Rank())
 	for axis, p := range padWidths(c, x, mode) {
-		length := big.NewInt(x.Shape[axis])
-		length.Add(length, big.NewInt(p.Before)).Add(length, big.NewInt(p.After))
-		if c.resized(x, axis, length) > 0 && x.Shape[axis] == 0 && mode != "constant" {
-			c.fail("axis %d is empty, so the mode %q has nothing to extend it with", axis, mode)
-		}
+		checkPadding(c, x, p)
 		if mode == "constant" {
 			p.Values = [2][]byte{values[axis][0].exactElement(x.DType), values[axis][1].exactElement(x.DType)}
 		}

@@ -32,6 +32,9 @@ func quantile(c *call, q value, whole float64, method string) *expr.Node {
 			item.fail("q must lie from 0 to %v", whole)
 		}
 	}
+	if whole == 1 && method == "linear" && rung(q.tensor().DType) < 2 { // 0 and 1 fall on elements, which NumPy leaves as they are
+		method = "lower"
+	}
 	kept := slices.Clone(r.x.Shape)
 	for _, axis := range r.axes {
 		kept[axis] = 1
@@ -67,11 +70,15 @@ func interpolate(r reduction, lanes *expr.Node, fractions []float64, method stri
 	a, b := r.g.Slice(picked, last, 0, 2, n), r.g.Slice(picked, last, 1, 2, n)
 	y := map[string]*expr.Node{"lower": a, "nearest": a, "higher": b}[method]
 	if y == nil {
+		gap := r.use("subtract", r.cast(b, chunk.Float64), r.cast(a, chunk.Float64))
+		if isInteger(lanes.DType) { // exactly, also past 2^53
+			gap = r.cast(r.use("subtract", r.cast(b, chunk.Uint64), r.cast(a, chunk.Uint64)), chunk.Float64)
+		}
 		a, b = r.cast(a, chunk.Float64), r.cast(b, chunk.Float64)
 		y = r.use("where", r.use("equal", a, b), a, r.use("divide", r.use("add", a, b), 2))
 		if method == "linear" {
 			place := r.use("multiply", r.use("subtract", counts, 1), r.g.Literal(chunk.Float64, chunk.Shape{n}, strided.BytesOf(fractions)))
-			share, gap := r.use("subtract", place, r.use("floor", place)), r.use("subtract", b, a)
+			share := r.use("subtract", place, r.use("floor", place))
 			y = r.use("where", r.use("less", share, 0.5), r.use("add", a, r.use("multiply", gap, share)),
 				r.use("subtract", b, r.use("multiply", gap, r.use("subtract", 1, share))))
 		}

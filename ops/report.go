@@ -17,16 +17,26 @@ const (
 
 // report returns what is printed of a value, and computes no more of it than that.
 func (s *scope) report(last value, names []string) (o outcome) {
-	parts := tensorsIn(last)
-	if parts == nil {
-		parts = []value{last}
+	values, prints := last.data.(printout)
+	if !prints {
+		values = printout{last}
+	}
+	var parts []value
+	for _, v := range values {
+		if items := tensorsIn(v); items != nil {
+			parts = append(parts, items...)
+		} else {
+			parts = append(parts, v)
+		}
 	}
 	if len(parts) > maxReports {
 		last.fail("this is %d tensors, and at most %d can be printed", len(parts), maxReports)
 	}
 	for i, part := range parts {
 		result, shown := Result{Text: part.String()}, s.g.Constant(chunk.Bool, chunk.Shape{0}, []byte{0})
-		if x, ok := part.data.(*expr.Node); ok {
+		if text, ok := part.data.(string); ok && prints && text != "" {
+			result.Text = text[:min(len(text), 4096)]
+		} else if x, ok := part.data.(*expr.Node); ok {
 			result, shown = Result{DType: x.DType, Shape: x.Shape}, x
 			for edge := int64(printEdge); x.Shape.Size() > printAll; edge-- {
 				if edge == 0 {

@@ -66,23 +66,6 @@ func IsConstant(name string) bool {
 	return is
 }
 
-func (s *scope) assign(target *lang.Expr, v value) {
-	if target.Kind == lang.Name {
-		s.variables[target.Text] = v
-		return
-	}
-	place := value{s: s, at: target.At}
-	for i, name := range target.Items {
-		s.assign(name, place.whenKnown([]value{v}, func(known []value) any {
-			items, ok := known[0].items()
-			if !ok || len(items) != len(target.Items) {
-				place.fail("cannot unpack %s into %d names", known[0].describe(), len(target.Items))
-			}
-			return items[i].data
-		}))
-	}
-}
-
 // eval evaluates an expression. Its value is pending if that needs a fact which the job has not computed yet.
 func (s *scope) eval(e *lang.Expr) value {
 	v := value{s: s, at: e.At}
@@ -130,6 +113,10 @@ func (s *scope) apply(v value, e *lang.Expr, parts []value) any {
 		return e.Value
 	case lang.Name:
 		return s.name(v, e.Text)
+	case lang.Module:
+		return importModule(v, e.Text)
+	case lang.InPlace:
+		return operateInPlace(v, e.Text, parts)
 	case lang.Keyword:
 		return parts[0].data
 	case lang.Call:
@@ -218,6 +205,10 @@ func attribute(v, of value, name string) any {
 			return m
 		}
 		return method{findFunction(v, string(data)+name), nil}
+	case record:
+		if field, ok := data[name]; ok {
+			return field
+		}
 	case *expr.Node:
 		if property := properties[name]; property != nil {
 			of.notRaw()
@@ -236,6 +227,9 @@ func attribute(v, of value, name string) any {
 		}
 		if functions[name] != nil {
 			v.fail("%s is not a method of a tensor; write %s(x, ...)", name, name)
+		}
+		if elsewhere[name] != "" {
+			findFunction(v, name)
 		}
 		v.fail("a tensor has no attribute %q%s", name, lang.Suggest(name, known))
 	}

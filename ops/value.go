@@ -116,6 +116,8 @@ func (v value) text(limit int) string {
 		return "the function " + data.name
 	case module:
 		return "a module"
+	case record:
+		return "a description of a type"
 	case dict:
 		return "a dict"
 	case slice:

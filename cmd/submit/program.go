@@ -24,15 +24,17 @@ import (
 
 // programFlags are the flags of the commands that take a program.
 type programFlags struct {
-	file    string
-	graph   string
-	outputs []string
-	matmul  string
+	file       string
+	graph      string
+	outputs    []string
+	parameters []string
+	matmul     string
 }
 
 func (f *programFlags) register(c *cobra.Command, output string) *cobra.Command {
 	c.Flags().StringVarP(&f.file, "file", "f", "", "read the program from a `file`; - is standard input")
 	c.Flags().StringVar(&f.graph, "graph", "", "read a logical graph from a JSON `file`, in the place of a program")
+	c.Flags().StringArrayVar(&f.parameters, "set", nil, "bind a name to a literal, as `NAME=VALUE`; it may be repeated")
 	c.Flags().StringArrayVarP(&f.outputs, "output", "o", nil, output)
 	c.Flags().StringVar(&f.matmul, "matmul", "float64", "the `type` in which products of float32 multiply: float64, or float32 for twice the speed [$OUTCORE_MATMUL]")
 	_ = c.RegisterFlagCompletionFunc("matmul", cobra.FixedCompletions(matmulTypes, cobra.ShellCompDirectiveNoFileComp))
@@ -115,6 +117,16 @@ func (a *app) request(flags programFlags, args []string) (r client.Request, err 
 			return r, fault.Refusef("the name %s is bound twice", name)
 		}
 		r.Sources[name] = source
+	}
+	r.Parameters = map[string]string{}
+	for _, parameter := range flags.parameters {
+		name, literal, _ := strings.Cut(parameter, "=")
+		if !lang.IsName(name) || literal == "" {
+			return r, fault.Refusef("--set %.80q is not NAME=VALUE, as in k=2.5", parameter)
+		} else if r.Sources[name] != "" || r.Parameters[name] != "" {
+			return r, fault.Refusef("the name %s is bound twice", name)
+		}
+		r.Parameters[name] = literal
 	}
 	for _, output := range flags.outputs {
 		d := client.Destination{Place: output}

@@ -29,6 +29,8 @@ const (
 	Keyword               // Text=Items[0], in a call
 	Index                 // Items[0][Items[1]]
 	Slice                 // Items[0]:Items[1]:Items[2], in an index
+	Module                // Text, in an import
+	InPlace               // the value that Items[0] Text Items[1] assigns, where Text is an operator such as "+="
 )
 
 // Ellipsis is the value of "...".
@@ -43,10 +45,12 @@ type Expr struct {
 	Items []*Expr
 }
 
-// Statement is an expression and the names, or tuples of names, that it is assigned to.
+// Statement is an expression and what it is assigned to: names, names with an index, or tuples of those.
 type Statement struct {
 	Targets []*Expr
 	Value   *Expr
+	// Import says that the statement is part of an import, and so is not the program's last value.
+	Import bool
 }
 
 var keywords = map[string]bool{
@@ -78,9 +82,16 @@ func Parse(program string) (statements []Statement, err error) {
 			p.advance()
 			continue
 		}
-		statements = append(statements, p.statement())
+		if p.isWord("import") || p.isWord("from") {
+			statements = append(statements, p.imports()...)
+		} else {
+			statements = append(statements, p.statement())
+		}
+		if p.next.kind != endOfText && p.next.kind != endOfLine && !p.is(";") {
+			p.unexpected("the end of the statement")
+		}
 	}
-	if len(statements) == 0 {
+	if !slices.ContainsFunc(statements, func(s Statement) bool { return !s.Import }) {
 		p.fail(0, "the program is empty")
 	}
 	return statements, nil
@@ -119,6 +130,8 @@ func (p *parser) unexpected(wanted string) {
 	switch text := p.next.text; {
 	case p.next.kind == word && (text == "and" || text == "or" || text == "not"):
 		p.fail(p.next.at, "%q is not supported; use &, | and ~ on comparisons in parentheses", text)
+	case p.next.kind == word && slices.Contains([]string{"for", "while", "def", "lambda", "class"}, text):
+		p.fail(p.next.at, "%q is not supported: a program has only expressions and assignments; write the steps out, or generate the program", text)
 	case p.next.kind == word && keywords[text]:
 		p.fail(p.next.at, "%q is not supported: a program has only expressions and assignments", text)
 	}
@@ -136,25 +149,30 @@ func (p *parser) restore(depth int) { p.depth = depth }
 
 func (p *parser) statement() Statement {
 	s := Statement{Value: p.tuple(p.expression)}
+	if p.next.kind == symbol && len(p.next.text) > 1 && strings.HasSuffix(p.next.text, "=") { // a comparison would have been parsed
+		target, op := s.Value, p.advance()
+		if p.checkTarget(target); target.Kind != Name && target.Kind != Index {
+			p.fail(op.at, "%s takes one name on its left", op.text)
+		}
+		return Statement{Targets: []*Expr{target}, Value: &Expr{Kind: InPlace, At: op.at, Text: op.text, Items: []*Expr{target, p.tuple(p.expression)}}}
+	}
 	for p.accept("=") {
 		p.checkTarget(s.Value)
-		s = Statement{append(s.Targets, s.Value), p.tuple(p.expression)}
-	}
-	if op, ok := strings.CutSuffix(p.next.text, "="); ok && p.next.kind == symbol {
-		p.fail(p.next.at, "%q is not supported; write x = x %s y", p.next.text, op)
-	}
-	if p.next.kind != endOfText && p.next.kind != endOfLine && !p.is(";") {
-		p.unexpected("the end of the statement")
+		s = Statement{Targets: append(s.Targets, s.Value), Value: p.tuple(p.expression)}
 	}
 	return s
 }
 
 func (p *parser) checkTarget(e *Expr) {
-	if e.Kind != Name && e.Kind != Tuple && e.Kind != List {
-		p.fail(e.At, "only names can be assigned to; tensors do not change")
-	}
-	for _, item := range e.Items {
-		p.checkTarget(item)
+	switch {
+	case e.Kind == Tuple || e.Kind == List:
+		for _, item := range e.Items {
+			p.checkTarget(item)
+		}
+	case e.Kind == Index && e.Items[0].Kind == Index:
+		p.fail(e.At, "only a name can be indexed on the left; write x[i, j], not x[i][j]")
+	case e.Kind != Name && (e.Kind != Index || e.Items[0].Kind != Name):
+		p.fail(e.At, "only a name, or a name with an index, can be assigned to")
 	}
 }
 

@@ -47,6 +47,7 @@ var (
 	nameAhead   = regexp.MustCompile(`^` + namePattern)
 	numberAhead = regexp.MustCompile(`^(0[xXoObB]\w*|(\d[\d_]*\.?[\d_]*|\.\d[\d_]*)([eE][-+]?[\d_]+)?\w*)`)
 	stringAhead = regexp.MustCompile(`^("[^"\\\r\n]*"|'[^'\\\r\n]*')`)
+	docAhead    = regexp.MustCompile(`^(?s)r?("""(?:[^\\]|\\.)*?"""|'''(?:[^\\]|\\.)*?''')`)
 	symbolAhead = regexp.MustCompile(`^(\.\.\.|[=!<>]=|(\*\*|//|<<|>>|[-+*/%@&|^])=?|[~<>=()\[\]{},:;.])`)
 	joinAhead   = regexp.MustCompile(`^\\[ \t]*(\r\n|\r|\n)`)
 )
@@ -96,6 +97,9 @@ func (s *scanner) take(kind tokenKind, text string, value any) token {
 }
 
 func (s *scanner) token(rest string, first rune) token {
+	if match := docAhead.FindStringSubmatch(rest); match != nil { // a docstring, whose backslashes mean nothing here
+		return s.take(literal, match[0], match[1][3:len(match[1])-3])
+	}
 	if text := nameAhead.FindString(rest); text != "" {
 		return s.take(word, text, nil)
 	}

@@ -61,6 +61,8 @@ func isMonotone(n *expr.Node, depth int) bool {
 	switch op := n.Op.(type) {
 	case expr.IntegerRange:
 		return n.DType == chunk.Int64
+	case expr.CumulativeSum:
+		return n.Inputs[0].DType == chunk.Bool
 	case expr.Sort:
 		return !op.Positions
 	case expr.TopK:

@@ -31,6 +31,9 @@ func init() {
 	lowers(inConsumers, func(r *round, _ *expr.Node, op expr.Edges, x []*exec.Node) *exec.Node {
 		return view.Edges(r.b, x[0], op.Keep)
 	})
+	lowers(inConsumers, func(r *round, _ *expr.Node, op expr.Bitcast, x []*exec.Node) *exec.Node {
+		return view.Bitcast(r.b, x[0], op.DType)
+	})
 	lowers(inOwnPass, func(r *round, n *expr.Node, op expr.Take, x []*exec.Node) *exec.Node {
 		return r.take(n, op, x[0], x[1])
 	})

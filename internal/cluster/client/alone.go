@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -208,7 +209,7 @@ func (s *Session) makeRoom(ctx context.Context, p *Planned) error {
 	open, _ := s.books.Open.All(ctx) // tidy has reported any that cannot be read
 	same := func(a, b job.Output) bool { return a.String() == b.String() }
 	for _, r := range open {
-		sameProgram := r.Spec.Program == p.Spec.Program && bytes.Equal(r.Spec.Graph, p.Spec.Graph)
+		sameProgram := r.Spec.Program == p.Spec.Program && bytes.Equal(r.Spec.Graph, p.Spec.Graph) && maps.Equal(r.Spec.Parameters, p.Spec.Parameters)
 		if len(p.Spec.Outputs) == 0 && !sameProgram || !slices.EqualFunc(r.Spec.Outputs, p.Spec.Outputs, same) {
 			continue
 		}

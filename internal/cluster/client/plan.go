@@ -31,6 +31,8 @@ type Request struct {
 	Program string
 	// Graph, if not nil, is the JSON form of a logical graph, in the place of Program.
 	Graph json.RawMessage
+	// Parameters has the text of a literal for each of some names.
+	Parameters map[string]string
 	// KeepGraph asks for the plan's logical graph.
 	KeepGraph  bool
 	Sources    map[string]string
@@ -69,7 +71,8 @@ func (s *Session) Plan(ctx context.Context, request Request) (*Planned, error) {
 		return nil, fmt.Errorf("a job may have at most %d sources and outputs", maxPlaces)
 	}
 	p := &Planned{ID: job.NewID(), Memory: s.budget.Memory, Slots: s.budget.Slots, Spec: job.Spec{
-		Program: request.Program, Graph: request.Graph, Inputs: map[string]job.Input{}, Budget: s.budget.Task, Seed: rand.Uint64(), Device: s.Device.Mode,
+		Program: request.Program, Graph: request.Graph, Parameters: request.Parameters,
+		Inputs: map[string]job.Input{}, Budget: s.budget.Task, Seed: rand.Uint64(), Device: s.Device.Mode,
 		Began: time.Now(), Float32Products: request.Float32Products,
 	}}
 	err := s.size(ctx, p)

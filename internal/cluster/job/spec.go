@@ -29,12 +29,14 @@ const MaxTasks = 1 << 25
 type Spec struct {
 	Program string `json:"program"`
 	// Graph, if not nil, is the JSON form of a logical graph, in the place of Program.
-	Graph   json.RawMessage  `json:"graph,omitempty"`
-	Inputs  map[string]Input `json:"inputs,omitempty"`
-	Outputs []Output         `json:"outputs,omitempty"`
-	Budget  exec.Budget      `json:"budget"`
-	Seed    uint64           `json:"seed"`
-	Device  string           `json:"device"`
+	Graph json.RawMessage `json:"graph,omitempty"`
+	// Parameters has the text of a literal for each of some names.
+	Parameters map[string]string `json:"parameters,omitempty"`
+	Inputs     map[string]Input  `json:"inputs,omitempty"`
+	Outputs    []Output          `json:"outputs,omitempty"`
+	Budget     exec.Budget       `json:"budget"`
+	Seed       uint64            `json:"seed"`
+	Device     string            `json:"device"`
 	// Float32Products lets products of float32 multiply in float32.
 	Float32Products bool `json:"float32_products,omitempty"`
 	// Scratch is the folder for the spills of a job outside a cluster, if not the store's.
@@ -81,7 +83,7 @@ func (o Output) String() string {
 
 // Request returns what to compile.
 func (s *Spec) Request(facts []int64) ops.Request {
-	r := ops.Request{Program: s.Program, Graph: s.Graph, Inputs: map[string]exec.Layout{}, Budget: s.Budget, Seed: s.Seed, Facts: facts}
+	r := ops.Request{Program: s.Program, Graph: s.Graph, Parameters: s.Parameters, Inputs: map[string]exec.Layout{}, Budget: s.Budget, Seed: s.Seed, Facts: facts}
 	r.Float32Products = s.Float32Products
 	for name, input := range s.Inputs {
 		if r.Inputs[name] = input.Layout; input.Layout.Packed { // the rest of a task's memory holds unpacked parts

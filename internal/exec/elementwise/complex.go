@@ -21,6 +21,7 @@ func complexes[T complexNumber, F float]() family {
 		"conjugate": one(cmplx.Conj), "sqrt": one(cmplx.Sqrt), "exp": one(cmplx.Exp), "log": one(cmplx.Log),
 		"sin": one(cmplx.Sin), "cos": one(cmplx.Cos), "tan": one(cmplx.Tan), "sinh": one(cmplx.Sinh), "cosh": one(cmplx.Cosh),
 		"arcsin": one(cmplx.Asin), "arccos": one(cmplx.Acos), "arctan": one(cmplx.Atan),
+		"arcsinh": one(cmplx.Asinh), "arccosh": one(cmplx.Acosh), "arctanh": one(cmplx.Atanh), "reciprocal": Each(func(a T) T { return 1 / a }),
 		"log2": one(func(z complex128) complex128 { return cmplx.Log(z) / math.Ln2 }), "log10": one(cmplx.Log10),
 		"tanh": one(func(z complex128) complex128 {
 			return choose(math.Abs(real(z)) > 300, complex(math.Copysign(1, real(z)), 0), cmplx.Tanh(z))

@@ -225,6 +225,8 @@ func integers[T integer]() family {
 			return result
 		}),
 		"floor": same[T](), "ceil": same[T](), "trunc": same[T](),
+		"fmod":       Pairwise(func(a, b T) T { return a % choose(b == 0, 1, b) }),
+		"reciprocal": Each(func(a T) T { return choose(a == 0, 0, 1/choose(a == 0, 1, a)) }),
 	}
 }
 
@@ -242,6 +244,10 @@ func floats[T float]() family {
 		}),
 		"abs": one(math.Abs), "sqrt": one(math.Sqrt),
 		"floor": one(math.Floor), "ceil": one(math.Ceil), "trunc": one(math.Trunc), "rint": one(math.RoundToEven),
+		"arcsinh": one(math.Asinh), "arccosh": one(math.Acosh), "arctanh": one(math.Atanh), "cbrt": one(math.Cbrt), "exp2": one(math.Exp2),
+		"fabs": one(math.Abs), "reciprocal": Each(func(a T) T { return 1 / a }), "signbit": Each(func(a T) bool { return math.Signbit(float64(a)) }),
+		"copysign": Pairwise(func(a, b T) T { return T(math.Copysign(float64(a), float64(b))) }),
+		"fmod":     Pairwise(func(a, b T) T { return T(math.Mod(float64(a), float64(b))) }),
 	}
 	for _, twin := range maps.Twins() {
 		if twin.Of == TypeOf[T]() {

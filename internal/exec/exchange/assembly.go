@@ -10,11 +10,6 @@ import (
 // replies ends.
 type assembly struct{ Gather }
 
-// runs returns the runs that hold a span of the result.
-func (a assembly) runs(s chunk.Span) chunk.Span {
-	return chunk.Range(s.Start/a.Run, s.Last()/a.Run-s.Start/a.Run+1)
-}
-
 func (a assembly) Needs(n *exec.Node, r chunk.Region, need exec.Need) {
 	need(n.Inputs[0], r.With(a.axis, chunk.Range(0, n.Shape[a.axis])))
 	a.needTables(n, a.runs(r[a.axis]), need)
@@ -55,12 +50,11 @@ func (a assembly) readRun(t *exec.Task, n *exec.Node, run int64, r chunk.Region,
 	if err != nil {
 		return err
 	}
-	words := strided.CeilDiv((wanted.Last()+1)*bucketBytes, requestBytes)
-	tail, err := t.ReadDense(n.Inputs[1], chunk.Region{chunk.Range(run, 1), chunk.Range(a.TailStart(), words)}, t.Work.Take(words*requestBytes))
+	buckets, err := a.readBuckets(t, n.Inputs[1], run, wanted.Last()+1)
 	if err != nil {
 		return err
 	}
-	buckets, batch := strided.As[uint16](tail.Data), strided.As[int64](t.Work.Take(8*step))
+	batch := strided.As[int64](t.Work.Take(8 * step))
 	passed := int64(0) // the indices whose rows next has gone past
 	for done := int64(0); done < wanted.Count; done += step {
 		indices := batch[:min(step, wanted.Count-done)]

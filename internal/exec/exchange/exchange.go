@@ -1,5 +1,5 @@
 // Package exchange moves records to where their keys say that they belong, by way of scratch files. It reads and
-// writes only long stretches, however scattered the keys are, and so stands behind sorts and large gathers.
+// writes only long stretches, however scattered the keys are, and so stands behind sorts, gathers and scatters.
 //
 // The records are cut into runs. A task groups one run by bucket and spills it as one row, followed by the offset of
 // each group. Those offsets are spilled again, bucket by bucket, and summed to give the rank at which each bucket
@@ -112,26 +112,37 @@ func (e Exchange) Stream(t *exec.Task, lane chunk.Region, bucket, from, to int64
 		return err
 	}
 	var passed int64 // the words in earlier fragments
-	for first := int64(0); first < e.Runs && passed < to; first += runBatch {
+	err := e.fragments(t, lane, bucket, func(run, start, length int64) (err error) {
+		for at, end := max(from-passed, 0), min(to-passed, length); at < end && err == nil; {
+			count := min(end-at, buf.Len()-held)
+			r := extend(lane, chunk.Range(run, 1), chunk.Range(start+at, count))
+			err = batch.Add(r, strided.Dense(buf.Data[held*buf.Width:], buf.Width, r.Shape()))
+			if at, held = at+count, held+count; held == buf.Len() && err == nil {
+				err = flush()
+			}
+		}
+		passed += length
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return flush()
+}
+
+// fragments calls do with the place in each run's row of a bucket's fragment.
+func (e Exchange) fragments(t *exec.Task, lane chunk.Region, bucket int64, do func(run, start, length int64) error) error {
+	for first := int64(0); first < e.Runs; first += runBatch {
 		runs := min(runBatch, e.Runs-first)
 		offsets, err := ReadWords(t, e.Offsets, extend(lane, chunk.Range(bucket, 2), chunk.Range(first, runs)))
 		for i := int64(0); i < runs && err == nil; i++ {
-			start, length := offsets.At(i).Hi, offsets.At(runs+i).Hi-offsets.At(i).Hi
-			for at, end := max(from-passed, 0), min(to-passed, length); at < end && err == nil; {
-				count := min(end-at, buf.Len()-held)
-				r := extend(lane, chunk.Range(first+i, 1), chunk.Range(start+at, count))
-				err = batch.Add(r, strided.Dense(buf.Data[held*buf.Width:], buf.Width, r.Shape()))
-				if at, held = at+count, held+count; held == buf.Len() && err == nil {
-					err = flush()
-				}
-			}
-			passed += length
+			err = do(first+i, offsets.At(i).Hi, offsets.At(runs+i).Hi-offsets.At(i).Hi)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	return flush()
+	return nil
 }
 
 // ReadWords reads a small region of a node of words.

@@ -43,29 +43,53 @@ func batchOf(work int64) int64 { return max(min(indexBatch, work/128), 1) }
 
 // PlanGather sizes a gather of count rows of x. It reports false if tasks are too small for one.
 func PlanGather(b exec.Budget, x *exec.Node, axis int, count int64) (Gather, bool) {
-	wide := append(strided.Ones(axis+1), x.Shape[axis+1:]...)
-	run := strided.Run(wide, nil, max(min(sectionBytes, b.Tile()/128)/x.Size(), 1))
-	section := strided.Cover(x.Grain.With(axis, 1), run)
-	g := Gather{axis: axis, section: strided.Fit(section, section, b.Tile()/64/x.Size())}
+	g := Gather{axis: axis, section: sectionOf(b, x, axis)}
 	row, length := g.section.Size()*x.Size(), x.Shape[axis]
 	room := min(b.Tile()/2, b.Work()/3)
-	mostRun := min(b.Tile()/max(row, 2*(requestBytes+bucketBytes)), (b.Work()-room)/(row+requestBytes), 1<<28)
+	mostRun := min(b.Tile()/max(row, 2*(requestBytes+bucketBytes)), (b.Work()-room)/(row+requestBytes))
 
 	// Few buckets make long fragments, and small blocks are read less often where two tasks of replies meet.
 	wanted := max(min(mostRun, count)*max(row, requestBytes)/FragmentBytes, 1)
 	g.block = max(min(max(length/wanted, leastBlockBytes/row), b.Tile()/4/row), 1)
-	g.block = max(g.block, strided.CeilDiv(length, max(min(MaxBuckets, b.Tile()/2/requestBytes-2), 1)))
+	g.block = max(g.block, strided.CeilDiv(length, mostBuckets(b)))
 	if aligned := strided.CeilDiv(g.block, x.Grain[axis]) * x.Grain[axis]; aligned <= room/row {
 		g.block = aligned
 	}
 	if g.block > min(room/row, math.MaxInt32) || mostRun < 1 {
 		return g, false
 	}
+	g.cutRuns(length, count, row, mostRun)
+	return g, true
+}
+
+// sectionOf returns the part of a row that is handled at a time.
+func sectionOf(b exec.Budget, x *exec.Node, axis int) chunk.Shape {
+	wide := append(strided.Ones(axis+1), x.Shape[axis+1:]...)
+	section := strided.Cover(x.Grain.With(axis, 1), strided.Run(wide, nil, max(min(sectionBytes, b.Tile()/128)/x.Size(), 1)))
+	return strided.Fit(section, section, b.Tile()/64/x.Size())
+}
+
+// mostBuckets leaves half of a row of the exchange to its requests.
+func mostBuckets(b exec.Budget) int64 { return max(min(MaxBuckets, b.Tile()/2/requestBytes-2), 1) }
+
+// cutRuns completes the layout for count indices into some length, once the size of a block is chosen.
+func (g *Gather) cutRuns(length, count, row, mostRun int64) {
 	g.Buckets = strided.CeilDiv(length, g.block)
-	g.Runs = strided.CeilDiv(count, min(max(runBytes/max(row, 8), g.Buckets*FragmentBytes/requestBytes), mostRun))
+	g.Runs = strided.CeilDiv(count, min(max(runBytes/max(row, 8), g.Buckets*FragmentBytes/requestBytes), mostRun, 1<<28))
 	g.Run = strided.CeilDiv(count, g.Runs)
 	g.Tail = strided.CeilDiv(g.Run*bucketBytes, requestBytes)
-	return g, true
+}
+
+// runs returns the runs that hold a span of the indices.
+func (g Gather) runs(s chunk.Span) chunk.Span {
+	return chunk.Range(s.Start/g.Run, s.Last()/g.Run-s.Start/g.Run+1)
+}
+
+// readBuckets reads the buckets of a run's first indices into the workspace, from the tail of its row.
+func (g Gather) readBuckets(t *exec.Task, rows *exec.Node, run, count int64) ([]uint16, error) {
+	words := strided.CeilDiv(count*bucketBytes, requestBytes)
+	tail, err := t.ReadDense(rows, chunk.Region{chunk.Range(run, 1), chunk.Range(g.TailStart(), words)}, t.Work.Take(words*requestBytes))
+	return strided.As[uint16](tail.Data)[:count], err
 }
 
 // Fragments returns the number of separate reads of replies.

@@ -20,6 +20,7 @@ var steps = []step{
 	onIntegers(reduceStep), onIntegers(reduceStep), onIntegers(cumsumStep), onIntegers(centreStep), onIntegers(stencilStep),
 	onIntegers(stencilStep), onIntegers(padGradStep), onIntegers(matmulStep),
 	windowsStep, rejoinStep, onIntegers(rollingStep), onIntegers(mirrorStep), onIntegers(statisticsStep),
+	assignStep, assignStep, pairsStep, bytesStep,
 }
 
 // NewCase returns a random program on an input of at most about size elements.
