@@ -122,6 +122,12 @@ func (b *Builder) Cost(x *Node) Cost {
 	return cost
 }
 
+// ReadFor estimates the bytes that one read of a region of a node takes from inputs and spills.
+func (b Budget) ReadFor(x *Node, r chunk.Region) float64 {
+	read, _ := b.touched(x, r)
+	return read
+}
+
 // sampledTasks is how many of a stage's tasks stand for all of them in an estimate.
 const sampledTasks = 8
 

@@ -170,6 +170,7 @@ func (e expand) Guess(n *exec.Node, r chunk.Region, need exec.Need) {
 	length := n.Inputs[1].Shape[0]
 	scale := func(i int64) int64 { return min(int64(float64(i)/float64(n.Shape[e.axis])*float64(length)), length-1) }
 	from := scale(r[e.axis].Start)
+	need(n.Inputs[1], chunk.Region{chunk.Range(from-from%e.group, from%e.group)}) // a read starts with its group
 	e.need(n, r, chunk.Range(from, scale(r[e.axis].Last())-from+1), need)
 }
 
