@@ -27,6 +27,8 @@ type pass struct {
 	scan any
 	// share is the part of the node's elements that it reads.
 	share float64
+	// seeks is how many separate reads at scattered places it makes, or 0 if it reads in order.
+	seeks float64
 }
 
 // scanKey is what the passes of one shared scan have in common.
@@ -103,6 +105,9 @@ func (r *round) passesOver(n, x *expr.Node) []pass {
 		own.by, own.scan = op, op
 	case expr.Take:
 		own.share = min(d.wanted()*ratio, 1)
+		if indices := n.Inputs[1]; x != indices && !isMonotone(indices, maxMonotone) {
+			own.seeks = d.wanted() * float64(indices.Shape[0])
+		}
 	default:
 		if loweringOf(n).reading == inOwnPass {
 			break

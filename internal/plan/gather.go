@@ -22,7 +22,7 @@ const (
 
 // take lowers a gather: to reads from where the rows lie, or to an exchange where those would cost more.
 func (r *round) take(n *expr.Node, op expr.Take, x, indices *exec.Node) *exec.Node {
-	known := view.Indices{Monotone: isMonotone(n.Inputs[1], 8), Spread: op.Spread}
+	known := view.Indices{Monotone: isMonotone(n.Inputs[1], maxMonotone), Spread: op.Spread}
 	length, all := x.Shape[op.Axis], indices.Shape[0]
 	fitsTask := x.Grain.With(op.Axis, length).Size() <= r.b.Light()/8/x.Size()
 	if fitsTask || known.Monotone || !r.on(gather) {
@@ -32,21 +32,9 @@ func (r *round) take(n *expr.Node, op expr.Take, x, indices *exec.Node) *exec.No
 	row := float64(x.Shape[op.Axis+1:].Size() * x.Size())
 	whole := lanes * float64(length) * row
 
-	spillsFirst := false
-	atRandom := func() *exec.Node {
-		if spillsFirst {
-			return view.Take(r.b, r.b.Spill(x), op.Axis, indices, known)
-		}
-		return view.Take(r.b, x, op.Axis, indices, known)
-	}
 	batch := min(float64(view.TakenTogether(r.Budget, x, op.Axis)), count)
 	reach := float64(known.Reach(length, int64(batch), all))
 	direct := lanes * count * (min(reach*row/batch, row+seekCost) + sortCost)
-	// A row of a masked tensor, say, is found only by going through its neighbours. It may pay to spill that first.
-	middle := chunk.Whole(x.Shape).With(op.Axis, chunk.Range(length/2, 1))
-	if search, spill := count*(r.b.ReadFor(x, middle)-lanes*row), (2+writeCost)*whole; !x.Heavy && search > spill && r.b.ReadFor(x, middle) > 4*lanes*(row+64) {
-		direct, spillsFirst = direct+spill, true
-	}
 	if part := float64(r.b.LargestPart(x)); part > 0 { // each read unpacks a part, unless all are first unpacked to a spill
 		direct += min(lanes*count*part, (1+writeCost)*whole+lanes*count*seekCost)
 	}
@@ -54,16 +42,19 @@ func (r *round) take(n *expr.Node, op expr.Take, x, indices *exec.Node) *exec.No
 	g, possible := exchange.PlanGather(r.Budget, x, op.Axis, all)
 	if !possible {
 		r.b.Note(gather, false, "%v reads at random, as its input is too large for an exchange in tasks of this size", n)
-		return atRandom()
+		return view.Take(r.b, x, op.Axis, indices, known)
 	}
 	exchanged := whole + (1+writeCost)*float64(n.Bytes()) + requestCost*float64(all) + 2*seekCost*g.Fragments(x) + exchangeStages*stageCost*float64(r.Budget)
 	if direct <= exchanged {
 		r.b.Note(gather, false, "%v reads at random at a cost of %s, against %s for an exchange", n, size(direct), size(exchanged))
-		return atRandom()
+		return view.Take(r.b, x, op.Axis, indices, known)
 	}
 	r.b.Note(gather, true, "%v goes through an exchange at a cost of %s, against %s to read at random", n, size(exchanged), size(direct))
 	return g.Take(r.b, x, indices)
 }
+
+// maxMonotone is how deep to look for the cause of an order.
+const maxMonotone = 8
 
 // isMonotone reports whether a node of one axis is known never to fall, or never to rise, looking some nodes deep.
 func isMonotone(n *expr.Node, depth int) bool {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"outcore/chunk"
 	"outcore/internal/exec"
 	"outcore/internal/expr"
 )
@@ -21,6 +22,9 @@ const (
 // each, or a spill of it, whichever costs less.
 func (r *round) materialised(n *expr.Node, x *exec.Node) *exec.Node {
 	d := r.demands[n]
+	if r.on(materialise) && r.isSearchedFor(n, x) {
+		return r.b.Spill(x)
+	}
 	if d.consumers < 2 || x.IsSpill() || len(n.Inputs) == 0 && workOf(n) == 0 || n.Shape.Size() == 0 || !r.on(materialise) {
 		return x
 	}
@@ -51,6 +55,32 @@ func (r *round) materialised(n *expr.Node, x *exec.Node) *exec.Node {
 		r.b.Note(materialise, false, "%v is computed %.3g times at a cost of %s, against %s to spill it", n, times, size(again), size(spilled))
 	}
 	return x
+}
+
+// isSearchedFor reports whether a gather would read a node at more cost than a spill of it, because each of its elements
+// is found only by going through many others, as in a masked tensor.
+func (r *round) isSearchedFor(n *expr.Node, x *exec.Node) bool {
+	var seeks float64
+	for _, p := range r.demands[n].passes {
+		seeks += p.seeks
+	}
+	switch n.Op.(type) {
+	case expr.Expand, expr.Scatter, expr.Rolling:
+	default:
+		return false
+	}
+	if seeks == 0 || x.Heavy || x.IsSpill() || n.Shape.Size() == 0 {
+		return false
+	}
+	middle := make(chunk.Region, n.Rank())
+	for axis, length := range n.Shape {
+		middle[axis] = chunk.Range(length/2, 1)
+	}
+	search, spilled := seeks*r.b.ReadFor(x, middle), r.b.Cost(x).Read+writeCost*float64(n.Bytes())
+	if search > spilled {
+		r.b.Note(materialise, true, "%v is spilled at a cost of %s, against %s to search it for a gather", n, size(spilled), size(search))
+	}
+	return search > spilled
 }
 
 // evaluations returns how often the whole node would be computed. Scans do not share a heavy node.
