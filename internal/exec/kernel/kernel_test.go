@@ -70,6 +70,28 @@ func TestSortPlacesTheRanksAskedFor(t *testing.T) {
 	})
 }
 
+func TestPickFindsTheWordsOfSomeRanks(t *testing.T) {
+	withEachKernelSet(t, func(t *testing.T, rng *rand.Rand) {
+		for trial := range 600 {
+			n, width := 1+rng.Int64N(4<<rng.IntN(13)), int64(4)<<(trial%2)
+			words, checkWords := guarded(t, n, width)
+			scratch, checkScratch := guarded(t, n, width)
+			sorted, ranks := fillWords(rng, words), make([]int64, 1+rng.IntN(6))
+			for i := range ranks {
+				ranks[i] = []int64{0, n - 1, rng.Int64N(n), rng.Int64N(n)}[rng.IntN(4)]
+			}
+			slices.Sort(ranks)
+			picked := make([]int64, len(ranks))
+			Pick(picked, words, scratch, ranks)
+			for i, rank := range ranks {
+				require.Equal(t, sorted[rank].Hi, picked[i], "trial %d", trial)
+			}
+			checkWords()
+			checkScratch()
+		}
+	})
+}
+
 func TestPartitionKeepsEveryWordInItsBucket(t *testing.T) {
 	withEachKernelSet(t, func(t *testing.T, rng *rand.Rand) {
 		for trial := range 300 {

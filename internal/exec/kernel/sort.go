@@ -9,9 +9,11 @@ import (
 // vectors are the vector kernels for one width of word. The zero value has none.
 type vectors[W scalar] struct {
 	lanes int
-	// split does what splitScalar does, for a whole number of vectors; end is the last place for the others.
+	// splitStep is the power of two of which split takes a multiple.
+	splitStep int
+	// split does what splitScalar does; end is the last place for the other words.
 	split func(words, end *W, n int, pivot W) int
-	// networks[i] sorts up to lanes<<i words.
+	// networks[i] sorts up to lanes<<i words, and at least half as many unless i is 0.
 	networks []func(dst, src *W, n int)
 	// recode does what recodeScalar does, for a multiple of 32 bytes.
 	recode func(dst, src *W, n int, r *recoding[W])
@@ -88,11 +90,16 @@ func (v *vectors[W]) quicksort(a, b []W, home bool, from, to, depth int) {
 	}
 }
 
-// pivot returns the median of a sample, which it sorts in b.
+// pivot returns about the median of a sample, which it may sort in b.
 func (v *vectors[W]) pivot(a, b []W) W {
-	size := 0
-	if len(a) > 4096 {
-		size = 2
+	if len(a) <= 2048 { // a better pivot would not repay the wait for a network
+		step := len(a) / 9
+		third := func(i int) W { return median(a[i*step+step/2], a[(i+3)*step+step/2], a[(i+6)*step+step/2]) }
+		return median(third(0), third(1), third(2))
+	}
+	size := 1
+	if len(a) > 16384 {
+		size = 3
 	}
 	n := v.lanes << size
 	step := len(a) / n
@@ -103,12 +110,16 @@ func (v *vectors[W]) pivot(a, b []W) W {
 	return b[n/2]
 }
 
+func median[W scalar](a, b, c W) W { return max(min(a, b), min(max(a, b), c)) }
+
 // divide leaves the n words below pivot in a[:n], and puts the others in b[n:].
 func (v *vectors[W]) divide(a, b []W, pivot W) int {
 	var done, n int
-	if v.split != nil && len(a) >= v.lanes {
-		done = len(a) &^ (v.lanes - 1)
-		n = v.split(&a[0], &b[len(a)-1], done, pivot)
+	if v.split != nil && len(a) >= v.splitStep {
+		done = len(a) &^ (v.splitStep - 1)
+		if n = v.split(&a[0], &b[len(a)-1], done, pivot); done == len(a) {
+			return n
+		}
 	}
 	return splitScalar(a, b, done, n, pivot)
 }

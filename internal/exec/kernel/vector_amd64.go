@@ -6,18 +6,18 @@ import "outcore/internal/exec/kernel/cpu"
 func allVectors() (narrow []*vectors[int32], wide []*vectors[int64]) {
 	narrow, wide = []*vectors[int32]{{}}, []*vectors[int64]{{}}
 	if cpu.Best() >= cpu.AVX2 {
-		narrow = append(narrow, &vectors[int32]{8, split32AVX2, []func(dst, src *int32, n int){
+		narrow = append(narrow, &vectors[int32]{8, 8, split32AVX2, []func(dst, src *int32, n int){
 			sort32x1AVX2, sort32x2AVX2, sort32x4AVX2, sort32x8AVX2,
 		}, recode32, skip32})
-		wide = append(wide, &vectors[int64]{4, split64AVX2, []func(dst, src *int64, n int){
+		wide = append(wide, &vectors[int64]{4, 4, split64AVX2, []func(dst, src *int64, n int){
 			sort64x1AVX2, sort64x2AVX2, sort64x4AVX2, sort64x8AVX2,
 		}, recode64, skip64})
 	}
 	if cpu.Best() >= cpu.AVX512 {
-		narrow = append(narrow, &vectors[int32]{16, split32AVX512, []func(dst, src *int32, n int){
+		narrow = append(narrow, &vectors[int32]{16, 1, split32AVX512, []func(dst, src *int32, n int){
 			sort32x1AVX512, sort32x2AVX512, sort32x4AVX512, sort32x8AVX512, sort32x16AVX512,
 		}, recode32, skip32})
-		wide = append(wide, &vectors[int64]{8, split64AVX512, []func(dst, src *int64, n int){
+		wide = append(wide, &vectors[int64]{8, 1, split64AVX512, []func(dst, src *int64, n int){
 			sort64x1AVX512, sort64x2AVX512, sort64x4AVX512, sort64x8AVX512, sort64x16AVX512,
 		}, recode64, skip64})
 	}

@@ -5,7 +5,7 @@ import (
 	"math/bits"
 )
 
-// network is a bitonic sorting network being written. Word i is in lane i%lanes of rows[i/lanes]. A step writes its
+// network is a bitonic sorting network being written. In memory, word i is lane i%lanes of rows[i/lanes]. A step writes its
 // result to the spare register and then renames it, which saves a move.
 type network struct {
 	target
@@ -22,31 +22,46 @@ func (t target) network(registers int) {
 	emit("MOVQ dst+0(FP), DI")
 	emit("MOVQ src+8(FP), SI")
 	n.load()
-	for size := 2; size <= registers*t.lanes(); size *= 2 {
-		n.step(size - 1)
-		for distance := size / 4; distance > 0; distance /= 2 {
-			n.step(distance)
-		}
+	if t.avx512 && registers > 1 {
+		n.sortByColumns()
+	} else {
+		n.sortByRows()
 	}
-	n.eachRow(func(offset int, row string) {
-		if t.avx512 {
+	n.eachRow(func(offset int, row string, full bool) {
+		switch {
+		case full:
+			emit("%s %s, %d(DI)", t.move(), row, offset)
+		case t.avx512:
 			emit("VMOVDQU%d %s, K1, %d(DI)", t.bits, row, offset)
-		} else {
+		default:
 			emit("VPMASKMOV%s %s, %s, %d(DI)", t.suffix(), row, n.mask, offset)
 		}
 	})
 	leave()
 }
 
-// eachRow calls do for each row, with the lanes that hold one of the n words marked in K1 or the mask register.
-func (n *network) eachRow(do func(offset int, row string)) {
+func (n *network) sortByRows() {
+	for size := 2; size <= len(n.rows)*n.lanes(); size *= 2 {
+		n.step(size - 1)
+		for distance := size / 4; distance > 0; distance /= 2 {
+			n.step(distance)
+		}
+	}
+}
+
+// eachRow calls do for each row. The first half are full, or a smaller network would have been chosen. For the others,
+// the lanes that hold one of the n words are marked in K1 or the mask register.
+func (n *network) eachRow(do func(offset int, row string, full bool)) {
 	emit("MOVQ n+16(FP), AX")
 	emit("VMOVQ AX, X%s", map[bool]string{false: "15", true: "31"}[n.avx512])
 	emit("VPBROADCAST%s X%s, %s", n.suffix(), map[bool]string{false: "15", true: "31"}[n.avx512], n.index)
 	for i, row := range n.rows {
-		positions := n.table(func(lane, part int) int { return (i*n.lanes() + lane) * (1 - part) })
-		emit("VPCMPGT%s %s, %s, %s", n.suffix(), positions, n.index, map[bool]string{false: n.mask, true: "K1"}[n.avx512])
-		do(i*n.bytes(), row)
+		full := i < len(n.rows)/2
+		if !full {
+			positions := n.table(func(lane, part int) int { return (i*n.lanes() + lane) * (1 - part) })
+			emit("VPCMPGT%s %s, %s, %s", n.suffix(), positions, n.index, map[bool]string{false: n.mask, true: "K1"}[n.avx512])
+		}
+		do(i*n.bytes(), row, full)
 	}
 }
 
@@ -54,11 +69,14 @@ func (n *network) eachRow(do func(offset int, row string)) {
 func (n *network) load() {
 	greatest := n.table(func(_, part int) int { return map[bool]int{false: -1, true: 1<<31 - 1}[part == n.bits/32-1] })
 	emit("%s %s, %s", n.move(), greatest, n.temp)
-	n.eachRow(func(offset int, row string) {
-		if n.avx512 {
+	n.eachRow(func(offset int, row string, full bool) {
+		switch {
+		case full:
+			emit("%s %d(SI), %s", n.move(), offset, row)
+		case n.avx512:
 			emit("VMOVDQA64 %s, %s", n.temp, row)
 			emit("VMOVDQU%d %d(SI), K1, %s", n.bits, offset, row)
-		} else {
+		default:
 			emit("VPMASKMOV%s %d(SI), %s, %s", n.suffix(), offset, n.mask, row)
 			emit("VPBLENDVB %s, %s, %s, %s", n.mask, row, n.temp, row)
 		}

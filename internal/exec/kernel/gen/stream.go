@@ -18,16 +18,13 @@ func (t target) split() {
 	} else {
 		emit("LEAQ ·smallFirst%d(SB), R8", t.bits)
 	}
+	emit("SUBQ $%d, CX", t.lanes())
+	emit("JL rest")
 	label("loop")
 	emit("%s (SI), %s", t.move(), t.reg(1))
 	if t.avx512 {
-		mask := map[int]string{32: "W", 64: "B"}[t.bits]
 		emit("VPCMPGT%s Z1, Z0, K1", t.suffix())
-		emit("KNOT%s K1, K2", mask)
-		emit("KMOV%s K1, AX", mask)
-		emit("VPCOMPRESS%s.Z Z1, K1, Z2", t.suffix())
-		emit("VPCOMPRESS%s Z1, K2, Z1", t.suffix())
-		emit("VPERMD Z1, Z4, Z1")
+		t.compressBoth()
 		emit("VMOVDQU64 Z2, (DI)(BX*%d)", size)
 	} else {
 		emit("VPCMPGT%s Y1, Y0, Y2", t.suffix())
@@ -44,9 +41,41 @@ func (t target) split() {
 	emit("ADDQ $%d, SI", bytes)
 	emit("SUBQ $%d, DX", bytes)
 	emit("SUBQ $%d, CX", t.lanes())
-	emit("JG loop")
+	emit("JGE loop")
+	label("rest")
+	if t.avx512 {
+		t.splitRest()
+	}
 	emit("MOVQ BX, ret+32(FP)")
 	leave()
+}
+
+// compressBoth puts the words of Z1 that K1 marks first in Z2, and the others last in Z1. AX gets K1.
+func (t target) compressBoth() {
+	mask := map[int]string{32: "W", 64: "B"}[t.bits]
+	emit("KNOT%s K1, K2", mask)
+	emit("KMOV%s K1, AX", mask)
+	emit("VPCOMPRESS%s.Z Z1, K1, Z2", t.suffix())
+	emit("VPCOMPRESS%s Z1, K2, Z1", t.suffix())
+	emit("VPERMD Z1, Z4, Z1")
+}
+
+// splitRest splits the part of a vector that remains, which lacks -CX words. K3 marks as many lanes as it has from the
+// first, and K4 from the last.
+func (t target) splitRest() {
+	emit("NEGQ CX")
+	emit("MOVL $%d, R9", 1<<t.lanes()-1)
+	emit("SHRXL CX, R9, AX")
+	emit("KMOVW AX, K3")
+	emit("SHLXL CX, R9, AX")
+	emit("KMOVW AX, K4")
+	emit("VMOVDQU%d.Z (SI), K3, Z1", t.bits)
+	emit("VPCMPGT%s Z1, Z0, K3, K1", t.suffix())
+	t.compressBoth()
+	emit("VMOVDQU%d Z2, K3, (DI)(BX*%d)", t.bits, t.bits/8)
+	emit("VMOVDQU%d Z1, K4, (DX)(BX*%d)", t.bits, t.bits/8)
+	emit("POPCNTL AX, AX")
+	emit("ADDQ AX, BX")
 }
 
 // loadRecoding puts the five fields of the recoding at AX in Y8 to Y12, and zero in Y13.
