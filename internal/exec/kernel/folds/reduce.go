@@ -110,18 +110,37 @@ func (s *scratch) turn(m matrices) matrices {
 	if m.groups == 1 {
 		return m
 	}
-	// Rows past a group's last are copied too if they exist, as a whole vector of them is faster than a part.
-	rows := m.rows
-	if m.stride <= 8 && m.stride&(m.stride-1) == 0 {
-		whole := min(16/m.stride, turnedRows)
-		if more := strided.CeilDiv(rows, whole) * whole; more*m.stride <= int64(len(m.row(m.groups-1, 0))) {
-			rows = more
-		}
+	turned := matrices{data: s.turned[:], groups: 1, rows: m.rows, stride: m.groups * m.stride, columns: m.groups * m.columns}
+	if m.stride > 8 || m.stride&(m.stride-1) != 0 {
+		turnOddRows(turned.data, m)
+		return turned
 	}
-	stride := m.groups * m.stride
+	// Rows past a group's last are copied too if they exist, as a whole vector of them is faster than a part.
+	whole := min(16/m.stride, turnedRows)
+	rows := strided.CeilDiv(m.rows, whole) * whole
+	if rows*m.stride > int64(len(m.row(m.groups-1, 0))) {
+		rows = m.rows
+	}
 	strided.Copy(
-		strided.Array{Data: s.turned[:], Size: m.stride, Axes: []strided.Axis{{Len: rows, Stride: stride}, {Len: m.groups, Stride: m.stride}}},
+		strided.Array{Data: turned.data, Size: m.stride, Axes: []strided.Axis{{Len: rows, Stride: turned.stride}, {Len: m.groups, Stride: m.stride}}},
 		strided.Array{Data: m.data, Size: m.stride, Axes: []strided.Axis{{Len: rows, Stride: m.stride}, {Len: m.groups, Stride: m.groupStride}}},
 	)
-	return matrices{data: s.turned[:], groups: 1, rows: m.rows, stride: stride, columns: m.groups * m.columns}
+	return turned
+}
+
+// turnOddRows is turn for rows of less than a vector that are not a machine word, such as pixels. Where there is room it
+// copies a whole vector, whose excess the next row overwrites.
+func turnOddRows(dst []byte, m matrices) {
+	var to int64
+	for row := range m.rows {
+		src := m.row(0, row)
+		for from, end := int64(0), m.groups*m.groupStride; from < end; from, to = from+m.groupStride, to+m.stride {
+			if from+vectorBytes <= int64(len(src)) && to+vectorBytes <= int64(len(dst)) {
+				vector := [vectorBytes]byte(src[from:])
+				*(*[vectorBytes]byte)(dst[to:]) = vector
+			} else {
+				copy(dst[to:], src[from:][:m.stride])
+			}
+		}
+	}
 }

@@ -85,7 +85,11 @@ func keepGreatestNumber[T number](acc, xs []T) {
 // multiply goes strictly in order. Factors that are regrouped can overflow where their product does not.
 func multiply[T, A number](accBytes, elements []byte, d Dims, _ int64) {
 	acc, xs := strided.As[A](accBytes), strided.As[T](elements)
-	for group := range d.Outer {
+	group := int64(0)
+	for ; d.Inner == 1 && group+4 <= d.Outer; group += 4 {
+		multiplyFourRows(acc[group:], xs[group*d.Length:], d.Length)
+	}
+	for ; group < d.Outer; group++ {
 		rows := xs[group*d.Length*d.Inner:][:d.Length*d.Inner]
 		if d.Inner == 1 {
 			product := acc[group]
@@ -101,6 +105,16 @@ func multiply[T, A number](accBytes, elements []byte, d Dims, _ int64) {
 			}
 		}
 	}
+}
+
+// multiplyFourRows overlaps four chains of multiplications.
+func multiplyFourRows[T, A number](acc []A, xs []T, length int64) {
+	p, q, r, s := acc[0], acc[1], acc[2], acc[3]
+	first, second, third, fourth := xs[:length], xs[length:][:length], xs[2*length:][:length], xs[3*length:][:length]
+	for i, x := range first {
+		p, q, r, s = p*A(x), q*A(second[i]), r*A(third[i]), s*A(fourth[i])
+	}
+	acc[0], acc[1], acc[2], acc[3] = p, q, r, s
 }
 
 func multiplyComplex(accBytes, elements []byte, d Dims, _ int64) {
