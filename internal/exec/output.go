@@ -61,6 +61,9 @@ func (b *Builder) Output(t Target) (*Stage, error) {
 	if t.Blocks && cell == nil && x.Grain.Size() <= limit {
 		want = strided.Fit(want, nil, limit/x.Grain.Size()) // blocks can take the shape that the node likes
 	}
+	if x.Heavy && b.isMuchWork(x, want) {
+		x = b.Spill(x)
+	}
 	x = b.Align(x, want, limit)
 	tile := b.tile(x, strided.Cover(x.Grain, want), nil, max(tileBytes, t.ChunkBytes))
 	if t.Blocks {
@@ -77,6 +80,17 @@ func (b *Builder) Output(t Target) (*Stage, error) {
 	stage := b.newStage(Outputs, x, tile)
 	stage.Chunk = cell
 	return stage, nil
+}
+
+// isMuchWork reports whether the least that is worth writing of a node, such as some sums of long rows, is several
+// tasks' work.
+func (b *Builder) isMuchWork(x *Node, want chunk.Shape) bool {
+	least := strided.Cover(x.Grain, want)
+	if x.Shape.Size() == 0 || least.Size() < 4*x.Grain.Size() {
+		return false
+	}
+	read, made := b.touched(x, chunk.Whole(least))
+	return read+made > max(2*touchBytes, 64*float64(least.Size()*x.Size()))
 }
 
 // wholeCells returns a box of whole cells that is near tile and has at most limit elements.
