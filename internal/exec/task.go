@@ -60,6 +60,7 @@ type Task struct {
 	memo        map[any]any
 	windows     []window
 	registers   []byte
+	tileBytes   int64 // if not 0, all that is kept of the tile
 }
 
 // Run computes a task's tile in memory, which holds the plan's budget, and returns it.
@@ -108,8 +109,17 @@ func (t *Task) compute(s *Stage, task int64, room []byte) (strided.Array, error)
 	box := s.Box(task)
 	bytes := box.Shape().Size() * s.Node.Size()
 	tile := strided.Ordered(slices.Clip(room)[:bytes], s.Node.Size(), box.Shape(), s.order)
-	return tile, t.Read(s.Node, box, tile)
+	t.tileBytes = 0
+	err := t.Read(s.Node, box, tile)
+	if t.tileBytes > 0 {
+		tile = strided.Dense(tile.Data[:t.tileBytes], 1, chunk.Shape{t.tileBytes})
+	}
+	return tile, err
 }
+
+// ShortenTile is for a node given to SpillTiles. It spills only some bytes at the start of the tile, which must be all that
+// anything reads of it.
+func (t *Task) ShortenTile(bytes int64) { t.tileBytes = bytes }
 
 // Read writes a region of a node to dst, which has the region's shape.
 func (t *Task) Read(n *Node, r chunk.Region, dst strided.Array) error {
@@ -122,6 +132,9 @@ func (t *Task) Read(n *Node, r chunk.Region, dst strided.Array) error {
 	}
 	return n.Op.Read(t, n, r, dst)
 }
+
+// Err returns why the task has been stopped, or nil. A node that computes for long between reads checks it.
+func (t *Task) Err() error { return t.ctx.Err() }
 
 // ReadDense writes a region of a node to the start of buf, in C order.
 func (t *Task) ReadDense(n *Node, r chunk.Region, buf []byte) (strided.Array, error) {

@@ -18,6 +18,9 @@ type Kernel struct {
 	takesConstants bool `fingerprint:"-"` // it depends on the processor
 }
 
+// Run computes as many results as dst holds. It may be one of the arguments.
+func (k Kernel) Run(dst []byte, args [][]byte) { k.run(dst, args) }
+
 // vectorised returns the vector kernel that k is the twin of, or k if there is none.
 func (k Kernel) vectorised(level cpu.Level, name string, of chunk.DType) Kernel {
 	if vector := maps.Vector(level, name, of, k.run); vector != nil {

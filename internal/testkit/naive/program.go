@@ -21,6 +21,7 @@ var steps = []step{
 	onIntegers(stencilStep), onIntegers(padGradStep), onIntegers(matmulStep),
 	windowsStep, rejoinStep, onIntegers(rollingStep), onIntegers(mirrorStep), onIntegers(statisticsStep),
 	assignStep, assignStep, pairsStep, bytesStep,
+	onIntegers(filterStep), onIntegers(filterStep), onIntegers(labelStep),
 }
 
 // NewCase returns a random program on an input of at most about size elements.
