@@ -38,11 +38,12 @@ func init() {
 		if name == "conjugate" {
 			signature = ".x"
 		}
-		define(name+" "+aliases[name], signature, func(c *call) any {
+		define(name+" "+aliases[name], signature+" * dtype?", func(c *call) any {
+			args := []value{c.arg("x1"), c.arg("x2")}
 			if arity == 1 {
-				return apply(c, name, c.arg("x"))
+				args = []value{c.arg("x")}
 			}
-			return apply(c, name, c.arg("x1"), c.arg("x2"))
+			return applyInType(c, name, args)
 		})
 	}
 	for _, name := range []string{"and", "or", "xor"} {
@@ -54,7 +55,7 @@ func init() {
 		d := commonType(c.arg("x"), c.arg("y"))
 		return c.combine("where", expr.Where{}, c.arg("condition").truth(), c.arg("x").as(d), c.arg("y").as(d))
 	})
-	define("clip", ".x|a min|a_min? max|a_max?", clip)
+	define("clip", ".x|a min|a_min? max|a_max? * dtype?", clip)
 	define("round around", ".x|a decimals?", round)
 	define("isclose", "a b rtol? atol? equal_nan?", func(c *call) any { return isClose(c) })
 	define("allclose", "a b rtol? atol? equal_nan?", func(c *call) any { return c.use("all", isClose(c)) })
@@ -122,6 +123,22 @@ func (v value) combine(name string, op expr.Op, args ...*expr.Node) *expr.Node {
 		v.fail("the shapes %s cannot be broadcast together", strings.Join(texts, " and "))
 	}
 	return v.s.g.Named(name, op, args...)
+}
+
+// applyInType is apply, with a result of the type that the argument dtype names, if that is given.
+func applyInType(c *call, name string, args []value) *expr.Node {
+	if c.arg("dtype").isNone() {
+		return apply(c, name, args...)
+	}
+	d := c.arg("dtype").dtype(0)
+	if d != chunk.Bool && rung(commonType(args...)) < 3 || d.Kind() == chunk.Complex { // or else it is a test, or a part of a complex number
+		args = inType(c, args...)
+	}
+	y := apply(c, name, args...)
+	if rung(y.DType) != rung(d) {
+		c.arg("dtype").fail("%s cannot give %v for these arguments", name, d)
+	}
+	return c.cast(y, d)
 }
 
 // apply calls an elementwise function in the narrowest type that holds its arguments and that it has a kernel for.
@@ -195,7 +212,7 @@ func compareIntegers(c *call, op string, common chunk.DType, a, b value) *expr.N
 }
 
 func clip(c *call) any {
-	x := c.arg("x").tensor()
+	x := inType(c, c.arg("x"))[0].tensor()
 	for _, bound := range [][2]string{{"min", "maximum"}, {"max", "minimum"}} {
 		limit := c.arg(bound[0])
 		n, whole := limit.data.(*big.Int)

@@ -8,7 +8,10 @@ import (
 )
 
 func init() {
-	define("matmul", "x1 x2", func(c *call) any { return matmul(c, c.arg("x1").tensor(), c.arg("x2").tensor()) })
+	define("matmul", "x1 x2 * dtype?", func(c *call) any {
+		operands := inType(c, c.arg("x1"), c.arg("x2"))
+		return matmul(c, operands[0].tensor(), operands[1].tensor())
+	})
 	define("dot", ".a b", dot)
 }
 

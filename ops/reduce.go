@@ -45,7 +45,11 @@ func init() {
 	defineReduction("sum", "axis? dtype? *", func(r reduction) *expr.Node { return r.total(expr.Sum, false) })
 	defineReduction("prod", "axis? dtype? *", func(r reduction) *expr.Node { return r.total(expr.Product, true) })
 	defineReduction("mean", "axis? dtype? *", func(r reduction) *expr.Node {
-		return r.cast(r.mean(), r.arg("dtype").dtype(inexact(r.x.DType)))
+		d := r.arg("dtype").dtype(inexact(r.x.DType))
+		if isInteger(d) { // as in NumPy, the sum is in that type too
+			return r.cast(r.use("divide", r.total(expr.Sum, false), r.count()), d)
+		}
+		return r.cast(r.mean(), d)
 	})
 	for _, name := range []string{"var", "std"} {
 		defineReduction(name, "axis? dtype? * ddof|correction?", func(r reduction) *expr.Node { return r.variance(name == "std") })
@@ -60,16 +64,6 @@ func init() {
 	define("count_nonzero", "x|a axis? * keepdims?", func(c *call) any {
 		r := newReduction(c)
 		return r.finish(r.fold(expr.Sum, c.arg("x").truth()))
-	})
-	define("cumsum", ".x|a axis? dtype?", func(c *call) any {
-		liftScalar(c)
-		x, axis := alongAxis(c, nil)
-		d := c.arg("dtype").dtype(summed(x.DType))
-		if !c.arg("dtype").isNone() {
-			x = c.cast(x, d)
-		}
-		c.check(x.Shape.Check(chunk.Complex128))
-		return c.cast(c.g.Add(expr.CumulativeSum{Axis: axis}, x), d)
 	})
 }
 

@@ -1,12 +1,16 @@
 """Runs the submit command in a folder of its own. OUTCORE_TEST_SUBMIT names the binary."""
 
+import itertools
 import os
 import subprocess
 import tempfile
 import unittest
+import warnings
 from pathlib import Path
 
 import numpy as np
+
+NAMES = {name: getattr(np, name) for name in np.__all__}
 
 
 class Case(unittest.TestCase):
@@ -37,3 +41,30 @@ class Case(unittest.TestCase):
     def assert_refuses(self, source, word, status=2):
         self.assertIn(word, self.submit("run", "x", f"x={source}", "-o", "refused.npy", status=status))
         self.assertFalse(os.path.exists(self.path("refused.npy")))
+
+
+def each(text):
+    """Splits text at its line ends and bars."""
+    return [item.strip() for line in text.strip().splitlines() for item in line.split(" | ")]
+
+
+class Programs(Case):
+    """Compares programs on some inputs with what NumPy gives for the same text."""
+
+    inputs = {}
+
+    def compare(self, programs):
+        """Runs programs as one job. Each assigns its result to r."""
+        for name, x in self.inputs.items():
+            np.save(self.path(name + ".npy"), x)
+        for batch in itertools.batched(programs, 100):
+            text = "\n".join(f"{program}; r{n} = r" for n, program in enumerate(batch))
+            outputs = [f"--output=r{n}=r{n}.npy" for n in range(len(batch))]
+            self.submit("run", text, *(f"{name}={name}.npy" for name in self.inputs), *outputs)
+            for n, program in enumerate(batch):
+                names = NAMES | {name: x.copy() for name, x in self.inputs.items()}
+                with self.subTest(program), warnings.catch_warnings(action="ignore"):
+                    exec(program, names)
+                    want = np.asarray(names["r"])
+                    rtol = {"e": 4e-3, "f": 1e-5, "F": 1e-5}.get(want.dtype.char, 1e-12)
+                    self.assert_same(np.load(self.path(f"r{n}.npy")), want, program, rtol)

@@ -1,12 +1,8 @@
 """Indexing, assignment, pad's computed modes and the small functions, beside NumPy's for the same text."""
 
-import itertools
-import warnings
-
 import numpy as np
-from harness import Case
+from harness import Programs, each
 
-NAMES = {name: getattr(np, name) for name in np.__all__} | {"np": np}
 RNG = np.random.default_rng(0)
 INPUTS = {
     "x": RNG.integers(-50, 50, (4, 5, 6, 3)).astype("i2"),
@@ -21,26 +17,8 @@ KEYS = """i, i | i, :, i | :, i, i | :, i, :, 1 | 1, :, i | 1, i | ..., i, [0, 2
 [], [] | [[0], [1]], 1:4, [[2, 2, 3]] | 1:3 | ::-2, 4, 1::4 | ..., None, 0 | 1, 2, 3, 0 | 5:2 | ... | [1, 1, 0, 1] | array(2), i"""
 
 
-def each(text):
-    return [item.strip() for line in text.strip().splitlines() for item in line.split(" | ")]
-
-
-class IndexingTest(Case):
-    def compare(self, programs):
-        """Runs programs as one job. Each assigns its result to r."""
-        for name, x in INPUTS.items():
-            np.save(self.path(name + ".npy"), x)
-        for batch in itertools.batched(programs, 100):
-            text = "\n".join(f"{program}; r{n} = r" for n, program in enumerate(batch))
-            outputs = [f"--output=r{n}=r{n}.npy" for n in range(len(batch))]
-            self.submit("run", text, *(f"{name}={name}.npy" for name in INPUTS), *outputs)
-            for n, program in enumerate(batch):
-                names = NAMES | {name: x.copy() for name, x in INPUTS.items()}
-                with self.subTest(program), warnings.catch_warnings(action="ignore"):
-                    exec(program, names)
-                    want = np.asarray(names["r"])
-                    rtol = {"e": 4e-3, "f": 1e-5, "F": 1e-5}.get(want.dtype.char, 1e-12)
-                    self.assert_same(np.load(self.path(f"r{n}.npy")), want, program, rtol)
+class IndexingTest(Programs):
+    inputs = INPUTS
 
     def test_index_arrays(self):
         self.compare(f"r = x[{key}]" for key in each(KEYS))

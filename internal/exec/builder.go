@@ -12,6 +12,9 @@ import (
 // Budget is the bytes that one task may hold. It is split three ways.
 type Budget int64
 
+// MaxBudget is the most that a task is given, however much memory there is.
+const MaxBudget Budget = 2 << 30
+
 // Tile returns the most that a task's result may take.
 func (b Budget) Tile() int64 { return int64(b) * 35 / 100 &^ 63 }
 
@@ -40,6 +43,12 @@ const (
 
 // LargeChunkError says that a job's chunks do not fit its tasks, and would fit larger ones.
 type LargeChunkError struct{ error }
+
+// TooLarge returns an error as a LargeChunkError: anything that a task must hold whole counts as a chunk.
+func TooLarge(err error) error { return LargeChunkError{err} }
+
+// MemoryFor returns about the --memory with which one thread's tasks have some times this budget.
+func (b Budget) MemoryFor(times float64) uint64 { return uint64(float64(b)*times*1.4) + 80<<20 }
 
 // Builder makes nodes for one plan.
 type Builder struct {

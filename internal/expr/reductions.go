@@ -10,6 +10,7 @@ func init() {
 	declare[Reduce]("reduce", 1)
 	declare[Rolling]("rolling", 1)
 	declare[CumulativeSum]("cumsum", 1)
+	declare[CumulativeProduct]("cumprod", 1)
 	declare[Histogram]("histogram", 1)
 	declare[MatMul]("matmul", 2)
 }
@@ -126,6 +127,13 @@ type CumulativeSum struct {
 
 func (c CumulativeSum) result(inputs []*Node) (chunk.DType, chunk.Shape, error) {
 	return widest(inputs[0].DType), inputs[0].Shape, checkAxes(inputs[0], c.Axis)
+}
+
+// CumulativeProduct is the running product along an axis, in the type that Product gives.
+type CumulativeProduct CumulativeSum
+
+func (c CumulativeProduct) result(inputs []*Node) (chunk.DType, chunk.Shape, error) {
+	return CumulativeSum(c).result(inputs)
 }
 
 // Histogram is one row that counts the float64 elements in each of some equal bins. The last bin includes High.

@@ -18,6 +18,9 @@ func init() {
 	lowers(inOwnPass, func(r *round, _ *expr.Node, op expr.CumulativeSum, x []*exec.Node) *exec.Node {
 		return reduce.CumulativeSum(r.b, x[0], op.Axis)
 	})
+	lowers(inOwnPass, func(r *round, n *expr.Node, op expr.CumulativeProduct, x []*exec.Node) *exec.Node {
+		return reduce.CumulativeProduct(r.b, x[0], op.Axis, n.DType)
+	})
 	lowers(inOwnPass, func(r *round, _ *expr.Node, op expr.Histogram, x []*exec.Node) *exec.Node {
 		return reduce.Histogram(r.b, x[0], op.Bins, float64(op.Low), float64(op.High))
 	})

@@ -128,7 +128,7 @@ func workOf(n *expr.Node) float64 {
 		return bytes / 8
 	case expr.Normal, expr.Uniform, expr.Integers:
 		return 8 * elements
-	case expr.Sort:
+	case expr.Sort, expr.Fourier:
 		return 32 * elements
 	case expr.Take:
 		return bytes + 16*float64(n.Inputs[1].Shape[0])

@@ -79,6 +79,8 @@ func inputBoxes(n *expr.Node, box chunk.Region) (inputs []chunk.Region, rest chu
 		return lanes(op.Axis)
 	case expr.CumulativeSum:
 		return lanes(op.Axis)
+	case expr.Fourier:
+		return lanes(n.Rank() - 1)
 	case expr.Reduce:
 		return []chunk.Region{wholeAlong(n.Inputs[0], op.Axes...)}, rest
 	case expr.Take:

@@ -21,7 +21,6 @@ const (
 	leastShare = 30 << 20
 	// slotBytes is what a slot holds whatever its task: the buffers that reads go through.
 	slotBytes = 2 << 20
-	mostTask  = 2 << 30
 )
 
 // Budget is how a process spends its memory.
@@ -48,7 +47,7 @@ func Divide(memory int64, threads int, least exec.Budget) (Budget, error) {
 	}
 	shared := memory - memory/32 - code - heap
 	for slots := min(int64(threads), shared/leastShare); slots > 0; slots-- {
-		if task := exec.Budget(min((shared/slots-slotBytes)/4*3, mostTask)); task >= least {
+		if task := exec.Budget(min((shared/slots-slotBytes)/4*3, int64(exec.MaxBudget))); task >= least {
 			return Budget{memory, int(slots), task}, nil
 		}
 	}

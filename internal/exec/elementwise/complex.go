@@ -3,6 +3,8 @@ package elementwise
 import (
 	"math"
 	"math/cmplx"
+
+	"outcore/chunk"
 )
 
 func complexes[T complexNumber, F float]() family {
@@ -17,7 +19,7 @@ func complexes[T complexNumber, F float]() family {
 	return family{
 		"divide": Pairwise(func(a, b T) T { return a / b }),
 		"power":  Pairwise(func(a, b T) T { return T(ComplexPower(complex128(a), complex128(b))) }),
-		"abs":    part(cmplx.Abs), "real": part(func(z complex128) float64 { return real(z) }), "imag": part(func(z complex128) float64 { return imag(z) }),
+		"abs":    magnitudes[T, F](), "real": part(func(z complex128) float64 { return real(z) }), "imag": part(func(z complex128) float64 { return imag(z) }),
 		"conjugate": one(cmplx.Conj), "sqrt": one(cmplx.Sqrt), "exp": one(cmplx.Exp), "log": one(cmplx.Log),
 		"sin": one(cmplx.Sin), "cos": one(cmplx.Cos), "tan": one(cmplx.Tan), "sinh": one(cmplx.Sinh), "cosh": one(cmplx.Cosh),
 		"arcsin": one(cmplx.Asin), "arccos": one(cmplx.Acos), "arctan": one(cmplx.Atan),
@@ -53,4 +55,19 @@ func ComplexPower(a, b complex128) complex128 {
 		result *= a
 	}
 	return choose(n < 0, 1/result, result)
+}
+
+// magnitudes returns the kernel of abs. The squares of float32 parts fit a float64, and so need none of a hypot's care.
+func magnitudes[T complexNumber, F float]() Kernel {
+	if TypeOf[F]() != chunk.Float32 {
+		return Each(func(a T) F { return F(cmplx.Abs(complex128(a))) })
+	}
+	return unary(func(d []float32, a []complex64) {
+		for i, z := range a[:len(d)] {
+			re, im := float64(real(z)), float64(imag(z))
+			if d[i] = float32(math.Sqrt(re*re + im*im)); isNaN(d[i]) {
+				d[i] = float32(math.Hypot(re, im)) // an infinite part wins over a NaN
+			}
+		}
+	})
 }

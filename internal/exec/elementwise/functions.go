@@ -244,7 +244,7 @@ func floats[T float]() family {
 		}),
 		"abs": one(math.Abs), "sqrt": one(math.Sqrt),
 		"floor": one(math.Floor), "ceil": one(math.Ceil), "trunc": one(math.Trunc), "rint": one(math.RoundToEven),
-		"arcsinh": one(math.Asinh), "arccosh": one(math.Acosh), "arctanh": one(math.Atanh), "cbrt": one(math.Cbrt), "exp2": one(math.Exp2),
+		"arcsinh": one(math.Asinh), "arccosh": one(math.Acosh), "arctanh": one(math.Atanh), "cbrt": one(math.Cbrt), "exp2": one(math.Exp2), "i0": one(besselI0),
 		"fabs": one(math.Abs), "reciprocal": Each(func(a T) T { return 1 / a }), "signbit": Each(func(a T) bool { return math.Signbit(float64(a)) }),
 		"copysign": Pairwise(func(a, b T) T { return T(math.Copysign(float64(a), float64(b))) }),
 		"fmod":     Pairwise(func(a, b T) T { return T(math.Mod(float64(a), float64(b))) }),
@@ -255,4 +255,14 @@ func floats[T float]() family {
 		}
 	}
 	return all
+}
+
+// besselI0 sums the power series of the modified Bessel function of order 0, whose terms are all positive.
+func besselI0(x float64) float64 {
+	sum, term := 1.0, 1.0
+	for k := 1.0; term > sum*0x1p-54; k++ {
+		term *= (x / (2 * k)) * (x / (2 * k))
+		sum += term
+	}
+	return sum
 }

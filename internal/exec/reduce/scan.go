@@ -8,12 +8,13 @@ import (
 	"outcore/internal/exec/strided"
 )
 
-// scan is the running sum along an axis. Its second input, if it has one, is the running sum of the segments' totals,
+// scan is the running sum or product along an axis. Its second input, if it has one, is that at the end of each segment,
 // so that a read starts from the segment that it is in.
 type scan struct {
 	axis    int
 	segment int64
 	run     folds.Cumulator
+	start   []byte // the result before the first element
 }
 
 // CumulativeSum returns the running sum along an axis, in the type that Sum gives.
@@ -23,7 +24,7 @@ func CumulativeSum(b *exec.Builder, x *exec.Node, axis int) *exec.Node {
 	if x.Shape.Size() == 0 {
 		return elementwise.Cast(b, x, sum.Result)
 	}
-	s := scan{axis, max(min(64<<10, b.Light()/128)/x.Grain.With(axis, 1).Size(), 32), folds.CumulatorFor(x.DType)}
+	s := scan{axis, max(min(64<<10, b.Light()/128)/x.Grain.With(axis, 1).Size(), 32), folds.CumulatorFor(x.DType), make([]byte, sum.Result.Size())}
 	inputs := []*exec.Node{x}
 	if x.Shape[axis] > s.segment {
 		totals := partials(b, "sum", sum, x, []int{axis}, x.Shape.With(axis, s.segment))
@@ -59,7 +60,7 @@ func (s scan) readLanes(t *exec.Task, n *exec.Node, r chunk.Region, step int64, 
 	defer t.Light.Release(t.Light.Mark())
 	wanted, acc := r[s.axis], t.Light.Take(r.Shape().With(s.axis, 1).Size()*n.Size())
 	mark := t.Light.Mark()
-	clear(acc)
+	strided.Fill(strided.Dense(acc, n.Size(), chunk.Shape{int64(len(acc)) / n.Size()}), s.start)
 	for at := int64(0); wanted.Below(at) < wanted.Count; {
 		if segment := wanted.At(wanted.Below(at)) / s.segment; segment*s.segment > at {
 			at = segment * s.segment

@@ -20,8 +20,8 @@ var steps = []step{
 	onIntegers(reduceStep), onIntegers(reduceStep), onIntegers(cumsumStep), onIntegers(centreStep), onIntegers(stencilStep),
 	onIntegers(stencilStep), onIntegers(padGradStep), onIntegers(matmulStep),
 	windowsStep, rejoinStep, onIntegers(rollingStep), onIntegers(mirrorStep), onIntegers(statisticsStep),
-	assignStep, assignStep, pairsStep, bytesStep,
 	onIntegers(filterStep), onIntegers(filterStep), onIntegers(labelStep),
+	assignStep, assignStep, pairsStep, bytesStep, diagonalStep, onIntegers(cumprodStep), onIntegers(einsumStep),
 }
 
 // NewCase returns a random program on an input of at most about size elements.
