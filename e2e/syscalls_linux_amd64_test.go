@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
 
+	"outcore/internal/testkit/files"
 	"outcore/internal/testkit/rig"
 )
 
@@ -119,5 +120,47 @@ func TestEveryStepCanBeKilledOrFail(t *testing.T) {
 				}
 			})
 		}
+	}
+}
+
+// TestEveryStepOfWritingAKeyCanBeKilledOrFail breaks a job that replaces an array of a group and two keys of a file.
+// Even before the next command, consolidated metadata does not describe the wrong array.
+func TestEveryStepOfWritingAKeyCanBeKilledOrFail(t *testing.T) {
+	t.Parallel()
+	before := newPlace(t)
+	for name, contents := range packedGroup {
+		files.Put(t, before.path(name), contents)
+	}
+	before.ok("run", "x", "x=d.zarr:t", "-o", "d.zarr/t", "-o", "t.arrow:a", "-o", "t.arrow:kept")
+	for how, kill := range map[string]bool{"killed": true, "failing": false} {
+		t.Run(how, func(t *testing.T) {
+			t.Parallel()
+			for n, reached := 0, true; reached; n += *stride {
+				p := newPlace(t)
+				require.NoError(t, os.CopyFS(p.Dir, os.DirFS(before.Dir)))
+				// The old array has a scale_factor, and the new one has none.
+				listed := func() bool {
+					consolidated, own := files.Get(t, p.path("d.zarr/.zmetadata")), files.Get(t, p.path("d.zarr/t/.zattrs"))
+					found := strings.Contains(consolidated, "t/.zarray")
+					require.True(t, !found || strings.Contains(consolidated, "scale_factor") == strings.Contains(own, "scale_factor"), "step %d", n)
+					return found
+				}
+				var done rig.Outcome
+				done, reached = p.breakAt(n, kill, "run", "arange(3.0)", "-o", "d.zarr/t", "-o", "t.arrow:a", "-o", "t.arrow:b")
+				require.True(t, reached || done.Status == 0, done.Stderr)
+				listed()
+				if job := p.lastJob(); job.State == "interrupted" {
+					p.ok("cancel", job.Job)
+				}
+				require.True(t, listed(), "step %d", n)
+				sums := p.value("stack([nansum(decode(t)), a.sum(), kept.sum()])", "t=d.zarr:t", "a=t.arrow:a", "kept=t.arrow:kept")
+				allowed := []string{"[ 3.  3. 12.]", "[ 3. 12. 12.]", "[ 1.5 12.  12. ]"}
+				if done.Status == 0 {
+					allowed = allowed[:1]
+				}
+				require.Contains(t, allowed, sums, "step %d", n)
+				require.Empty(t, slices.Concat(p.files(".outcore-*"), p.files("d.zarr/.outcore-*"), p.files("d.zarr/t/.outcore-*")), "step %d: %s", n, done.Stderr)
+			}
+		})
 	}
 }

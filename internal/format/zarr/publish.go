@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 
 	"outcore/internal/base/host"
 	"outcore/internal/format"
@@ -103,7 +104,10 @@ func (d draft) finishLocal(ctx context.Context, published bool) error {
 			return err
 		}
 	}
-	return errors.Join(host.IgnoreMissing(os.Remove(filepath.Join(d.Target(), d.pendingName()))), os.RemoveAll(d.Temporary()))
+	if err := os.Remove(filepath.Join(d.Target(), d.pendingName())); host.IgnoreMissing(err) != nil && !errors.Is(err, syscall.ENOTDIR) {
+		return err
+	}
+	return os.RemoveAll(d.Temporary())
 }
 
 // Discard also mends what a publication that failed has left.
@@ -117,8 +121,10 @@ func (writer) Discard(ctx context.Context, of format.Draft) error {
 	// Publishing starts by writing the array's own metadata, and by then the old array may have taken the draft's place.
 	_, pending, _ := d.pending(ctx) // if it cannot be read, the group is looked at
 	_, err := os.Stat(filepath.Join(d.folder(), d.documentName()))
-	if pending != nil && errors.Is(err, fs.ErrNotExist) || !d.inGroup() {
+	if pending != nil && errors.Is(err, fs.ErrNotExist) {
 		return os.RemoveAll(d.Temporary())
+	} else if !d.inGroup() {
+		return d.finishLocal(ctx, false)
 	}
 	unlock, err := host.LockFolder(ctx, d.Zarr.Group)
 	if errors.Is(err, fs.ErrNotExist) {
