@@ -132,7 +132,7 @@ func (g Gather) Take(b *exec.Builder, x, indices *exec.Node) *exec.Node {
 
 // fragmentEnds returns the rank at which each fragment ends, by run and then by bucket.
 func fragmentEnds(b *exec.Builder, e Exchange) *exec.Node {
-	subtract, _ := elementwise.Find("subtract", chunk.Int32)
+	subtract, _ := elementwise.Find("subtract", e.Offsets.DType)
 	lengths := elementwise.Map(b, "subtract", subtract, view.Slice(b, e.Offsets, 0, 1, 1, e.Buckets), view.Slice(b, e.Offsets, 0, 0, 1, e.Buckets))
 	ends := view.MoveAxis(b, view.Reshape(b, reduce.CumulativeSum(b, view.Flatten(b, lengths), 0), lengths.Shape), 0, 1)
 	return b.Spill(b.Align(ends, chunk.Shape{1, e.Buckets}, e.Buckets))

@@ -180,17 +180,17 @@ func (e expand) need(n *exec.Node, r chunk.Region, s chunk.Span, need exec.Need)
 	need(n.Inputs[2], chunk.Whole(n.Inputs[2].Shape))
 }
 
-// readStarts returns the running total at the start of each group of an expand node's counts.
-func readStarts(t *exec.Task, n *exec.Node) ([]int64, error) {
-	return exec.Remember(t, n.Inputs[2], func() ([]int64, error) {
-		starts := make([]int64, n.Inputs[2].Shape[0])
-		_, err := t.ReadDense(n.Inputs[2], chunk.Whole(n.Inputs[2].Shape), strided.BytesOf(starts))
+// readTotals returns the running total at the start of each group of some counts.
+func readTotals(t *exec.Task, totals *exec.Node) ([]int64, error) {
+	return exec.Remember(t, totals, func() ([]int64, error) {
+		starts := make([]int64, totals.Shape[0])
+		_, err := t.ReadDense(totals, chunk.Whole(totals.Shape), strided.BytesOf(starts))
 		return starts, err
 	})
 }
 
 func (e expand) Read(t *exec.Task, n *exec.Node, r chunk.Region, dst strided.Array) error {
-	starts, err := readStarts(t, n)
+	starts, err := readTotals(t, n.Inputs[2])
 	if err != nil {
 		return err
 	}

@@ -45,7 +45,7 @@ func (c compaction) Read(t *exec.Task, n *exec.Node, r chunk.Region, dst strided
 	if r[c.axis+1:].Shape().Size()*n.Size() > widestCompacted {
 		return c.expand.Read(t, n, r, dst)
 	}
-	starts, err := readStarts(t, n)
+	starts, err := readTotals(t, n.Inputs[2])
 	if err != nil {
 		return err
 	}
