@@ -51,7 +51,12 @@ func init() {
 	}
 	define("logical_not", "x", func(c *call) any { return c.use("invert", c.arg("x").truth()) })
 	define("astype", ".x dtype * copy?", func(c *call) any { return c.cast(c.arg("x").tensor(), c.arg("dtype").dtype(chunk.Float64)) })
-	define("where", "condition x y", func(c *call) any {
+	define("where", "condition x? y?", func(c *call) any {
+		if len(c.arguments) == 1 {
+			return nonzero(c.arg("condition"))
+		} else if len(c.arguments) == 2 {
+			c.fail("where needs both x and y, or neither")
+		}
 		d := commonType(c.arg("x"), c.arg("y"))
 		return c.combine("where", expr.Where{}, c.arg("condition").truth(), c.arg("x").as(d), c.arg("y").as(d))
 	})

@@ -30,13 +30,10 @@ func (s *scope) runGraph() (last value, names []string, err error) {
 			if err := s.checkInput(n, op.Name); err != nil {
 				return last, nil, err
 			}
-		case expr.Expand: // each waits for the one before, on whose total its counts may depend
-			checks = []value{last.whenKnown(checks, func([]value) any {
-				if total := last.total(n.Inputs[1]); total != op.Total {
-					last.fail("the graph has a total of %d for counts that add up to %d", op.Total, total)
-				}
-				return nil
-			})}
+		case expr.Expand:
+			checks = last.checkTotal(checks, n.Inputs[1], op.Total)
+		case expr.Nonzero:
+			checks = last.checkTotal(checks, n.Inputs[0], op.Total)
 		}
 	}
 	var named, unnamed []value
@@ -69,4 +66,15 @@ func (s *scope) checkInput(n *expr.Node, name string) error {
 		return fmt.Errorf("the graph takes %q for %v %v, and it is %v %v", name, n.DType, n.Shape, layout.DType, layout.Shape)
 	}
 	return nil
+}
+
+// checkTotal returns a check that some counts add up to what a graph claims. It waits for the earlier checks, on whose
+// totals its counts may depend.
+func (v value) checkTotal(earlier []value, counts *expr.Node, claimed int64) []value {
+	return []value{v.whenKnown(earlier, func([]value) any {
+		if total := v.total(counts); total != claimed {
+			v.fail("the graph has a total of %d for counts that add up to %d", claimed, total)
+		}
+		return nil
+	})}
 }

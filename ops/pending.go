@@ -15,16 +15,29 @@ import (
 // maxRounds is the most times that facts may be needed to find further ones.
 const maxRounds = 1000
 
-// unknownFact is what evaluation panics with where it needs a fact.
-type unknownFact struct{ node *expr.Node }
+// unknownFact is what evaluation panics with where it needs some facts.
+type unknownFact struct{ nodes []*expr.Node }
+
+// need asks for some facts in one round, so that they can share a scan.
+func (s *scope) need(nodes ...*expr.Node) {
+	if !s.knows(nodes) {
+		panic(unknownFact{nodes})
+	}
+}
+
+func (s *scope) knows(nodes []*expr.Node) bool {
+	for _, n := range nodes {
+		if _, known := s.facts[n]; !known {
+			return false
+		}
+	}
+	return true
+}
 
 // fact returns the bits of a node that has one element of eight bytes.
 func (s *scope) fact(n *expr.Node) int64 {
-	bits, known := s.facts[n]
-	if !known {
-		panic(unknownFact{n})
-	}
-	return bits
+	s.need(n)
+	return s.facts[n]
 }
 
 // pending is the data of a value that waits for a fact, or for other pending values.
@@ -32,8 +45,8 @@ type pending struct {
 	place   value
 	parts   []value
 	compute func(parts []value) any
-	fact    *expr.Node // that it stopped at
-	round   int        // the last in which it was tried
+	facts   []*expr.Node // that it stopped at
+	round   int          // the last in which it was tried
 
 	done   bool
 	result any
@@ -57,21 +70,21 @@ func (p *pending) try() {
 		_, is := p.parts[i].data.(*pending)
 		waits = waits || is
 	}
-	if _, known := p.place.s.facts[p.fact]; waits || p.fact != nil && !known {
+	if waits || !p.place.s.knows(p.facts) {
 		return
 	}
 	defer func() {
 		switch cause := recover().(type) {
 		case nil:
 		case unknownFact:
-			p.fact = cause.node
+			p.facts = cause.nodes
 		case expr.Error:
 			p.place.check(cause)
 		default:
 			panic(cause)
 		}
 	}()
-	p.fact = nil
+	p.facts = nil
 	result := p.compute(p.parts)
 	if other, is := result.(*pending); is { // a name stands for it
 		p.parts, p.compute = []value{p.place.of(other)}, func(parts []value) any { return parts[0].data }
@@ -110,8 +123,10 @@ func (w *wants) advance(v value, round int) {
 	if p.try(); p.done {
 		return
 	}
-	if p.fact != nil && !w.asked[p.fact] {
-		w.asked[p.fact], w.facts = true, append(w.facts, p.fact)
+	for _, fact := range p.facts {
+		if _, known := p.place.s.facts[fact]; !known && !w.asked[fact] {
+			w.asked[fact], w.facts = true, append(w.facts, fact)
+		}
 	}
 	for _, part := range p.parts {
 		w.hold(part, 2)

@@ -27,6 +27,7 @@ func init() {
 		return c.g.Named(c.name, expr.Uniform{Random: random, Low: expr.Float(low), High: expr.Float(high)})
 	})
 	define("random.integers", "low high? size? dtype? endpoint? seed?", randomIntegers)
+	define("random.permutation", "x seed? * axis?", randomPermutation)
 }
 
 // drawing returns the arguments that all random tensors share. The type is of the same family as the default.
@@ -38,14 +39,30 @@ func drawing(c *call, otherwise chunk.DType) expr.Random {
 	if size := c.arg("size"); !size.isNone() {
 		shape = size.shape(d)
 	}
-	seed := generate.Mix(c.s.request.Seed + uint64(c.at) + 1) // a program has no loops, so each call has a place of its own
-	if given := c.arg("seed"); !given.isNone() {
-		if !given.bigInt().IsUint64() {
-			given.mustBe("an integer from 0 to 2**64 - 1")
-		}
-		seed = given.bigInt().Uint64()
+	return expr.Random{Tensor: expr.Tensor{DType: d, Shape: shape}, Seed: seedOf(c)}
+}
+
+func seedOf(c *call) uint64 {
+	given := c.arg("seed")
+	if given.isNone() { // a program has no loops, so each call has a place of its own
+		return generate.Mix(c.s.request.Seed + uint64(c.at) + 1)
+	} else if !given.bigInt().IsUint64() {
+		given.mustBe("an integer from 0 to 2**64 - 1")
 	}
-	return expr.Random{Tensor: expr.Tensor{DType: d, Shape: shape}, Seed: seed}
+	return given.bigInt().Uint64()
+}
+
+// randomPermutation shuffles a tensor along an axis, or the integers below a number.
+func randomPermutation(c *call) any {
+	order := func(count int64) *expr.Node {
+		return c.g.Named(c.name, expr.Permutation{Count: count, Seed: seedOf(c)})
+	}
+	x := c.arg("x").tensor()
+	if x.Rank() == 0 {
+		return order(c.arg("x").count())
+	}
+	axis := c.or("axis", new(big.Int)).axis(x.Rank())
+	return c.g.Add(expr.Take{Axis: axis}, x, order(x.Shape[axis]))
 }
 
 func randomIntegers(c *call) any {

@@ -209,6 +209,10 @@ func attribute(v, of value, name string) any {
 		if field, ok := data[name]; ok {
 			return field
 		}
+	case namedTuple:
+		if i := slices.Index(data.names, name); i >= 0 {
+			return data.items[i].data
+		}
 	case *expr.Node:
 		if property := properties[name]; property != nil {
 			of.notRaw()

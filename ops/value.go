@@ -32,6 +32,12 @@ type (
 	slice []value // start, stop, step
 )
 
+// namedTuple is a tuple whose items are attributes too.
+type namedTuple struct {
+	names []string
+	items tuple
+}
+
 // of returns other data at the same place.
 func (v value) of(data any) value {
 	v.data = data
@@ -91,7 +97,7 @@ func (v value) text(limit int) string {
 		return pretty.Python(data)
 	case string:
 		return strconv.Quote(data[:min(len(data), max(limit, 0))])
-	case tuple, list:
+	case tuple, list, namedTuple:
 		items, _ := v.items()
 		var parts []string
 		for _, item := range items {
@@ -131,6 +137,8 @@ func (v value) items() ([]value, bool) {
 	items, ok := v.data.(tuple)
 	if listed, isList := v.data.(list); isList {
 		items, ok = tuple(listed), true
+	} else if named, isNamed := v.data.(namedTuple); isNamed {
+		items, ok = named.items, true
 	}
 	if v.role != "" {
 		items = slices.Clone(items)
@@ -146,8 +154,7 @@ func (v value) items() ([]value, bool) {
 func (v value) known() value {
 	x, ok := v.data.(*expr.Node)
 	if ok && x.Rank() == 0 && v.s.spelled[x].data == nil && x.DType.Kind() != chunk.Complex {
-		wide := map[chunk.Kind]chunk.DType{chunk.Unsigned: chunk.Uint64, chunk.Float: chunk.Float64}[x.DType.Kind()]
-		bits := v.s.fact(v.s.g.Cast(x, cmp.Or(wide, chunk.Int64)))
+		bits := v.s.fact(v.s.widened(x))
 		v.s.spelled[x] = v.of(map[chunk.Kind]any{
 			chunk.Boolean: bits != 0, chunk.Signed: big.NewInt(bits), chunk.Unsigned: new(big.Int).SetUint64(uint64(bits)),
 			chunk.Float: math.Float64frombits(uint64(bits)),
@@ -157,6 +164,19 @@ func (v value) known() value {
 		return v.of(v.s.spelled[x].data)
 	}
 	return v
+}
+
+// widened returns a real tensor in the type of eight bytes that its value is a fact in.
+func (s *scope) widened(x *expr.Node) *expr.Node {
+	wide := map[chunk.Kind]chunk.DType{chunk.Unsigned: chunk.Uint64, chunk.Float: chunk.Float64}[x.DType.Kind()]
+	return s.g.Cast(x, cmp.Or(wide, chunk.Int64))
+}
+
+// extremes returns the least and the greatest element of a real tensor that has some, as numbers, from one scan.
+func (v value) extremes(x *expr.Node) (least, greatest value) {
+	low, high := v.use("min", x), v.use("max", x)
+	v.s.need(v.s.widened(low), v.s.widened(high))
+	return v.of(low).known(), v.of(high).known()
 }
 
 // each returns the items of a sequence, or else the value alone.

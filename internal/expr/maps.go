@@ -17,7 +17,7 @@ func init() {
 // they are broadcast.
 func Elementwise(n *Node) bool {
 	switch n.Op.(type) {
-	case Map, Where, Cast, Bound:
+	case Map, Where, Cast, Bound, OrderKey:
 		return true
 	}
 	return false

@@ -7,6 +7,7 @@ func init() {
 	declare[SearchSorted]("searchsorted", 2)
 	declare[IsIn]("isin", 2)
 	declare[Bin]("bin", 2)
+	declare[Interpolate]("interp", 3)
 	declare[Nonzero]("nonzero", 1)
 	declare[Permutation]("permutation", 0)
 }
@@ -66,6 +67,18 @@ func (Bin) result(inputs []*Node) (chunk.DType, chunk.Shape, error) {
 		return invalid("bin needs the edges of 1 to %d bins", MaxEvenBins)
 	}
 	return lookedUp("bin", inputs, chunk.Float64, chunk.Int32)
+}
+
+// Interpolate is, at each element of its third input, the line through some points. The first input is their rising
+// places. The second is their values, and then the two results for what lies before and after them all. All are float64.
+type Interpolate struct{}
+
+func (Interpolate) result(inputs []*Node) (chunk.DType, chunk.Shape, error) {
+	places, values := inputs[0], inputs[1]
+	if count := places.Shape.Size(); count == 0 || values.DType != chunk.Float64 || values.Rank() != 1 || values.Shape[0] != count+2 {
+		return invalid("interp needs at least one place, and two more values of float64")
+	}
+	return lookedUp("interp", []*Node{places, inputs[2]}, chunk.Float64, chunk.Float64)
 }
 
 // Nonzero is the int64 positions at which a mask of one axis is true. Total must be its Count.

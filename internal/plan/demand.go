@@ -112,7 +112,8 @@ func (r *round) passesOver(n, x *expr.Node) []pass {
 		if loweringOf(n).reading == inOwnPass {
 			break
 		}
-		if _, masks := op.(expr.Expand); masks {
+		switch op.(type) {
+		case expr.Expand, expr.Nonzero: // any part of the input may hold the elements that are read
 			ratio = 1
 		}
 		passes := slices.Clone(d.passes)

@@ -66,6 +66,8 @@ func isMonotone(n *expr.Node, depth int) bool {
 		return n.DType == chunk.Int64
 	case expr.CumulativeSum:
 		return n.Inputs[0].DType == chunk.Bool
+	case expr.Nonzero:
+		return true
 	case expr.Sort:
 		return !op.Positions
 	case expr.TopK:

@@ -28,6 +28,13 @@ func init() {
 	lowers(inConsumers, func(r *round, n *expr.Node, _ expr.Bin, x []*exec.Node) *exec.Node {
 		return lookup.Bins(r.b, n.Name(), x[0], x[1])
 	})
+	lowers(inConsumers, func(r *round, n *expr.Node, _ expr.Interpolate, x []*exec.Node) *exec.Node {
+		y, err := lookup.Interpolate(r.b, n.Name(), x[0], x[1], x[2])
+		if err != nil {
+			expr.Fail(err)
+		}
+		return y
+	})
 	lowers(inConsumers, func(r *round, n *expr.Node, op expr.Nonzero, _ []*exec.Node) *exec.Node {
 		counts := view.ComputedCounts(r.b, r.lowered[n.Inputs[0]])
 		counts.Total = op.Total

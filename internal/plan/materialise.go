@@ -126,14 +126,16 @@ func workOf(n *expr.Node) float64 {
 		return bytes / 8
 	case expr.Where, expr.Cast, expr.Bound:
 		return bytes / 8
-	case expr.Normal, expr.Uniform, expr.Integers:
+	case expr.Normal, expr.Uniform, expr.Integers, expr.Permutation:
 		return 8 * elements
-	case expr.Sort, expr.Fourier:
+	case expr.Sort, expr.Fourier, expr.GroupSort, expr.SearchSorted, expr.IsIn:
 		return 32 * elements
 	case expr.Take:
 		return bytes + 16*float64(n.Inputs[1].Shape[0])
 	case expr.Expand, expr.CumulativeSum, expr.Rolling:
 		return bytes
+	case expr.GroupCount, expr.GroupReduce:
+		return 4 * float64(n.Inputs[0].Shape.Size())
 	case expr.Reduce:
 		return float64(n.Inputs[0].Bytes()) / 8
 	case expr.MatMul:

@@ -87,8 +87,8 @@ func (g Gather) runs(s chunk.Span) chunk.Span {
 
 // readBuckets reads the buckets of a run's first indices into the workspace, from the tail of its row.
 func (g Gather) readBuckets(t *exec.Task, rows *exec.Node, run, count int64) ([]uint16, error) {
-	words := strided.CeilDiv(count*bucketBytes, requestBytes)
-	tail, err := t.ReadDense(rows, chunk.Region{chunk.Range(run, 1), chunk.Range(g.TailStart(), words)}, t.Work.Take(words*requestBytes))
+	words := strided.CeilDiv(count*bucketBytes, rows.Size())
+	tail, err := t.ReadDense(rows, chunk.Region{chunk.Range(run, 1), chunk.Range(g.TailStart(), words)}, t.Work.Take(words*rows.Size()))
 	return strided.As[uint16](tail.Data)[:count], err
 }
 

@@ -14,10 +14,16 @@ import (
 // positions is where a mask is true. Its inputs are the mask, and its running total at the start of each group.
 type positions struct{ group int64 }
 
+// leastStretch is the least of a mask that is worth a read.
+const leastStretch = 256
+
 // Positions returns the int64 positions of the true ones among some counts, which are booleans.
 func Positions(b *exec.Builder, name string, c Counts) *exec.Node {
+	// A read may have to start at the beginning of a group, so it should span several.
+	grain := chunk.Shape{strided.CeilDiv(c.Total, strided.CeilDiv(c.counts.Shape[0], 4*c.group))}
 	return b.Add(exec.Node{
-		Name: name, DType: chunk.Int64, Shape: chunk.Shape{c.Total}, Inputs: []*exec.Node{c.counts, c.starts}, Buffered: true, Op: positions{c.group},
+		Name: name, DType: chunk.Int64, Shape: chunk.Shape{c.Total}, Grain: grain,
+		Inputs: []*exec.Node{c.counts, c.starts}, Heavy: true, Buffered: true, Op: positions{c.group},
 	})
 }
 
@@ -43,20 +49,23 @@ func (p positions) Read(t *exec.Task, n *exec.Node, r chunk.Region, dst strided.
 	groupOf := func(rank int64) int64 {
 		return int64(sort.Search(len(starts), func(g int) bool { return starts[g] > rank }) - 1)
 	}
-	// A group of a very long mask spans many reads, so each goes on from the stretch in which the last one ended.
+	// A group of a very long mask spans many reads, so each goes on from where the last one ended.
 	last, _ := exec.Remember(t, n, func() (*maskCursor, error) { return new(maskCursor), nil })
 	mask, wanted, next := n.Inputs[0], r[0], *last
 	step, end := t.RoomFor(n, mask.Grain, 1+n.Size()), min((groupOf(wanted.Last())+1)*p.group, mask.Shape[0])
 	defer t.Light.Release(t.Light.Mark())
 	room, found := t.Light.Take(step), t.Light.Take(step*n.Size())
 	for done := int64(0); done < wanted.Count; {
-		if group := groupOf(wanted.At(done)); next.position < group*p.group || next.rank > wanted.At(done) {
+		group := groupOf(wanted.At(done))
+		if next.position < group*p.group || next.rank > wanted.At(done) {
 			next = maskCursor{group * p.group, starts[group]}
 		}
 		if next.position >= end {
 			return errors.New("a mask has fewer true elements than when they were counted; run the job again once its inputs stop changing")
 		}
-		stretch, err := t.ReadDense(mask, chunk.Region{chunk.Range(next.position, min(step, end-next.position))}, room)
+		spacing := strided.CeilDiv(p.group, starts[group+1]-starts[group]) // of the true elements hereabouts
+		likely := min(wanted.Last()+1-next.rank, step) * min(spacing, step)
+		stretch, err := t.ReadDense(mask, chunk.Region{chunk.Range(next.position, min(max(likely, leastStretch), step, end-next.position))}, room)
 		if err != nil {
 			return err
 		}
@@ -65,8 +74,9 @@ func (p positions) Read(t *exec.Task, n *exec.Node, r chunk.Region, dst strided.
 			all := strided.Dense(found, n.Size(), chunk.Shape{kept})
 			strided.Copy(dst.Range(0, done, count), all.Slice(0, wanted.At(done)-next.rank, wanted.Step, count))
 			done += count
+			*last = maskCursor{strided.As[int64](found)[wanted.At(done-1)-next.rank], wanted.At(done - 1)}
 		}
-		*last, next = next, maskCursor{next.position + stretch.Len(), next.rank + kept}
+		next = maskCursor{next.position + stretch.Len(), next.rank + kept}
 	}
 	return nil
 }

@@ -16,6 +16,7 @@ type step func(rng *rand.Rand, x Tensor, axis int) (string, Tensor)
 
 var steps = []step{
 	padStep, padStep, repeatStep, sliceStep, sliceStep, orderStep, orderStep, orderStep,
+	onReals(uniqueStep), onReals(searchStep), onReals(nonzeroStep), onReals(lexsortStep), onIntegers(groupStep), onIntegers(countStep), shuffleStep,
 	transposeStep, reshapeStep, gatherStep, gatherStep,
 	onIntegers(reduceStep), onIntegers(reduceStep), onIntegers(cumsumStep), onIntegers(centreStep), onIntegers(stencilStep),
 	onIntegers(stencilStep), onIntegers(padGradStep), onIntegers(matmulStep),
@@ -41,7 +42,7 @@ func NewCase(rng *rand.Rand, size int64) Case {
 	c.Want = c.Input
 	for count := 1 + rng.IntN(4); count > 0 && c.Want.Shape.Size() <= 2*size && len(c.Want.Shape) > 0; {
 		if text, next := steps[rng.IntN(len(steps))](rng, c.Want, rng.IntN(len(c.Want.Shape))); text != "" {
-			c.Program, c.Want, c.loose = c.Program+"x = "+text+"\n", next, c.loose || strings.HasPrefix(text, "sort")
+			c.Program, c.Want, c.loose = c.Program+"x = "+text+"\n", next, c.loose || strings.HasPrefix(text, "sort") || strings.HasPrefix(text, "unique")
 			count--
 		}
 	}
