@@ -209,9 +209,9 @@ func (d *driver) await() error {
 		if err != nil || complete {
 			return err
 		}
-		for _, id := range forget {
+		if len(forget) > 0 {
 			o := d.command(wire.Forget)
-			o.Stage = id
+			o.Stages = forget
 			d.order(members, o, slowOrder, func(*worker, wire.Answer, error) {}) // at worst it stays until the job ends
 		}
 		if progress.Stage > 0 {

@@ -96,7 +96,7 @@ type Verb string
 // What the scheduler, and a client that uploads, ask of a worker.
 const (
 	Prepare Verb = "prepare" // plan the job, open its files, and say which of its tasks you have finished
-	Forget  Verb = "forget"  // delete the spill of Stage
+	Forget  Verb = "forget"  // delete the spills of Stages
 	Seal    Verb = "seal"    // sync what you wrote of the job's outputs, or of Version
 	Publish Verb = "publish" // give the job's files their names
 	Pause   Verb = "pause"   // stop the job's tasks and keep their results
@@ -111,7 +111,7 @@ type Order struct {
 	Verb    Verb   `json:"verb"`
 	Job     string `json:"job,omitempty"`
 	Epoch   int64  `json:"epoch,omitempty"`
-	Stage   int    `json:"stage,omitempty"`
+	Stages  []int  `json:"stages,omitempty"`
 	Version string `json:"version,omitempty"`
 }
 

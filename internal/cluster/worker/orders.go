@@ -55,7 +55,9 @@ func (w *Worker) obey(o wire.Order) (answer wire.Answer, err error) {
 			err = format.Publish(w.ctx, r.Drafts()...)
 		}
 	case o.Verb == wire.Forget && h != nil:
-		err = h.forget(o.Stage)
+		for _, stage := range o.Stages {
+			err = errors.Join(err, h.forget(stage))
+		}
 	case o.Verb == wire.Seal && h != nil:
 		err = h.seal()
 	default:

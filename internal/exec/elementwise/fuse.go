@@ -16,7 +16,11 @@ const (
 	maxSteps  = 64
 	maxInputs = 12
 	// haloShare is how many times as thick as its halo a piece of a stencil is made, and leastHaloShare where memory is short.
-	haloShare, leastHaloShare = 32, 4
+	haloShare, leastHaloShare = 8, 4
+	// leastThickness is what suits a thin halo: thicker pieces would leave the cache.
+	leastThickness = 64
+	// negligibleShare is how many times an operand must be repeated for its grain not to count.
+	negligibleShare = 64
 )
 
 // term is an input, or a kernel applied to other terms. A term that is used twice is computed once.
@@ -166,14 +170,17 @@ func (f *fused) node(b *exec.Builder, name string, shape chunk.Shape, inputs []*
 		if x = b.Bufferable(x); x.Shape.Size() == shape.Size() {
 			x = b.Align(x, own, b.Light()/2/x.Size())
 		}
-		inputs[i] = x
-		copy(own, strided.Cover(own, x.Grain))
+		// A short read of a much smaller operand for each piece costs less than pieces that are cut to suit it.
+		if inputs[i] = x; x.Shape.Size() > shape.Size()/negligibleShare {
+			copy(own, strided.Cover(own, x.Grain))
+		}
 	}
 	f.sharing = exec.NewSharing(inputs)
 	room := b.Buffers(slices.ContainsFunc(inputs, func(x *exec.Node) bool { return x.Heavy })) / 2 / f.bufferBytes(&n)
 	for axis, halo := range slices.Backward(f.sharing.Halo(&n)) { // thinner than would be best, sooner than cut the rows
 		fits := room / n.Grain.With(axis, 1).Size()
-		n.Grain[axis] = max(n.Grain[axis], min(haloShare*halo, max(fits, leastHaloShare*halo)))
+		best := max(haloShare*halo, min(halo, 1)*leastThickness)
+		n.Grain[axis] = max(n.Grain[axis], min(best, max(fits, leastHaloShare*halo)))
 	}
 	return b.Add(n)
 }

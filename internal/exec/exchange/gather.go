@@ -32,6 +32,8 @@ const (
 	sectionBytes = 64 << 10
 	// A request is a row's place in its block, and in the tail of its run, in the order of the indices, its bucket.
 	requestBytes, bucketBytes = 4, 2
+	// leastRequests is how many requests a fragment should hold, so that reading it costs little more than its bytes.
+	leastRequests = 2048
 	// indexBatch is how many indices are worked on at a time.
 	indexBatch = 8192
 	// leastBlockBytes and runBytes are the sizes that a block and a run of rows have if nothing calls for more.
@@ -75,7 +77,7 @@ func mostBuckets(b exec.Budget) int64 { return max(min(MaxBuckets, b.Tile()/2/re
 // cutRuns completes the layout for count indices into some length, once the size of a block is chosen.
 func (g *Gather) cutRuns(length, count, row, mostRun int64) {
 	g.Buckets = strided.CeilDiv(length, g.block)
-	g.Runs = strided.CeilDiv(count, min(max(runBytes/max(row, 8), g.Buckets*FragmentBytes/requestBytes), mostRun, 1<<28))
+	g.Runs = strided.CeilDiv(count, min(max(runBytes/max(row, 16), g.Buckets*leastRequests), mostRun, 1<<28))
 	g.Run = strided.CeilDiv(count, g.Runs)
 	g.Tail = strided.CeilDiv(g.Run*bucketBytes, requestBytes)
 }
