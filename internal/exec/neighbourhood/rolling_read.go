@@ -34,12 +34,13 @@ func (o rolling) Read(t *exec.Task, n *exec.Node, r chunk.Region, dst strided.Ar
 		piece[o.axis] = 1
 	}
 	for lanes := range strided.Cells(r.Shape().With(o.axis, 1), piece) {
-		for from, to := int64(0), int64(0); from < wanted.Count; from = to {
-			to = wanted.Below((wanted.At(from)/o.block + piece[o.axis]) * o.block)
+		for from := int64(0); from < wanted.Count; {
+			to := wanted.Below((wanted.At(from)/o.block + piece[o.axis]) * o.block)
 			box := lanes.With(o.axis, chunk.Range(from, to-from))
 			if err := o.readPiece(t, n, r.Sub(box), columns, dst.Box(box)); err != nil {
 				return err
 			}
+			from = to
 		}
 	}
 	return nil

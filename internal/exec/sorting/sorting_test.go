@@ -80,6 +80,14 @@ func TestNarrowTypesSortByCounting(t *testing.T) {
 	}
 }
 
+func TestALongLaneIsSpilledOnce(t *testing.T) {
+	x := naive.Random(rand.New(rand.NewPCG(11, 12)), chunk.Int64, chunk.Shape{300000})
+	job := inmemory.New(2 << 20)
+	got := job.Evaluate(t, Sort(job.Builder, job.Input(x), 0, false))
+	require.True(t, slices.Equal(slices.Sorted(slices.Values(strided.As[int64](x.Data))), strided.As[int64](got.Data)))
+	require.InEpsilon(t, len(x.Data), job.Spilled, 0.05)
+}
+
 func TestALongNarrowLaneIsReadOnceAndNotSpilled(t *testing.T) {
 	x := naive.Random(rand.New(rand.NewPCG(3, 4)), chunk.Uint8, chunk.Shape{1 << 20})
 	job := inmemory.New(256 << 10)
