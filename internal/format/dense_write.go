@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"outcore/chunk"
+	"outcore/internal/base/direct"
 	"outcore/internal/base/host"
 	"outcore/internal/exec/strided"
 )
@@ -38,6 +39,9 @@ func (d Draft) createDense() (Sink, error) {
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
+	if end >= leastDirectFile {
+		s.direct = direct.Open(file)
+	}
 	s.flusher.Go(func() {
 		for extent := range s.written {
 			host.StartWriteback(file, extent[0], extent[1]-extent[0])
@@ -46,9 +50,17 @@ func (d Draft) createDense() (Sink, error) {
 	return s, nil
 }
 
+// Long runs of a large file bypass the page cache. A smaller file costs little either way, and is left there for whoever
+// reads it next.
+const (
+	leastDirectFile = 256 << 20
+	leastDirectRun  = 256 << 10
+)
+
 // denseSink writes elements in C order, and has the disk start on them while the next are computed.
 type denseSink struct {
 	file    *os.File
+	direct  *direct.Writer // or nil
 	places  strided.Array
 	written chan [2]int64
 	flusher sync.WaitGroup
@@ -59,6 +71,9 @@ type denseSink struct {
 
 func (s *denseSink) Write(_ context.Context, box chunk.Region, tile strided.Array, _ []byte) error {
 	places := s.places.Box(box)
+	if s.direct != nil && strided.WriteBytes(places, tile) >= leastDirectRun {
+		return strided.Write(s.direct, places, tile)
+	}
 	s.turn.Lock()
 	err := strided.Write(s.file, places, tile)
 	if s.turn.Unlock(); err != nil {
@@ -81,10 +96,26 @@ func (s *denseSink) Write(_ context.Context, box chunk.Region, tile strided.Arra
 	return nil
 }
 
-func (s *denseSink) Sync() error { return s.file.Sync() }
+func (s *denseSink) After(do func() error) error {
+	if s.direct == nil {
+		return do()
+	}
+	return s.direct.After(do)
+}
 
-func (s *denseSink) Close() error {
+func (s *denseSink) Flush() error {
+	if s.direct == nil {
+		return nil
+	}
+	return s.direct.Flush()
+}
+
+func (s *denseSink) Sync() error { return errors.Join(s.Flush(), s.file.Sync()) }
+
+func (s *denseSink) Close() (err error) {
 	close(s.written)
-	s.flusher.Wait()
-	return s.file.Close()
+	if s.flusher.Wait(); s.direct != nil {
+		err = s.direct.Close()
+	}
+	return errors.Join(err, s.file.Close())
 }

@@ -84,3 +84,17 @@ func Mappings(folder string) map[string][]Pages {
 
 // DropFromCache takes a file's clean pages out of the page cache.
 func DropFromCache(file *os.File) { _ = unix.Fadvise(int(file.Fd()), 0, 0, unix.FADV_DONTNEED) }
+
+// OpenDirect opens a file again, for writes that bypass the page cache. It returns nil unless the file is on ext4 or XFS,
+// which take such writes from many threads at once; on a network or a copying filesystem they are slower than the cache.
+func OpenDirect(file *os.File) *os.File {
+	var system unix.Statfs_t
+	if unix.Fstatfs(int(file.Fd()), &system) != nil || system.Type != unix.EXT4_SUPER_MAGIC && system.Type != unix.XFS_SUPER_MAGIC {
+		return nil
+	}
+	direct, err := os.OpenFile(file.Name(), os.O_WRONLY|unix.O_DIRECT, 0)
+	if err != nil {
+		return nil
+	}
+	return direct
+}

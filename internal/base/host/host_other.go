@@ -43,3 +43,6 @@ func (Pages) PreferHuge() {}
 
 // DropFromCache does nothing.
 func DropFromCache(*os.File) {}
+
+// OpenDirect returns nil.
+func OpenDirect(*os.File) *os.File { return nil }

@@ -133,6 +133,7 @@ type Task struct {
 	Traffic job.Traffic
 	meter   meter.Meter
 	reading context.Context // has the meter
+	writing []format.Background
 	// DeviceFault is why the task was done again on the CPU.
 	DeviceFault error
 
@@ -196,7 +197,24 @@ func (t *Task) scratch() []byte { return t.Slot.Memory[t.Plan.Budget.Tile():t.Pl
 
 // WriteFile writes the tile to a file.
 func (t *Task) WriteFile(sink format.Sink, tile strided.Array) error {
+	if background, ok := sink.(format.Background); ok {
+		t.writing = append(t.writing, background)
+	}
 	return sink.Write(t.ctx, t.Stage.Box(t.Number), tile, t.scratch())
+}
+
+// Written calls record once the task's tiles would outlive this process. That may be after it has returned, so that the
+// next task is computed while the disk takes this one's tile.
+func (t *Task) Written(record func() error) error {
+	if len(t.writing) == 1 && len(t.Stage.Together()) == 1 {
+		return t.writing[0].After(record)
+	}
+	for _, sink := range t.writing { // its record also vouches for its spills, which other tasks are about to read
+		if err := sink.Flush(); err != nil {
+			return err
+		}
+	}
+	return record()
 }
 
 // WriteBlocks cuts the tile into encoded blocks, and hands each to put.

@@ -235,7 +235,7 @@ func (h *holding) run(task wire.Task, result *wire.Result) error {
 		if result.Traffic, result.Device = t.Traffic, h.w.deviceOf(t); err != nil || inline {
 			return err
 		}
-		return h.scratch.Finish(task.Stage, task.Number)
+		return t.Written(func() error { return h.scratch.Finish(task.Stage, task.Number) })
 	})
 	if h.ctx.Err() != nil {
 		return errStale

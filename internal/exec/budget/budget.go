@@ -3,11 +3,13 @@ package budget
 
 import (
 	"fmt"
+	"runtime"
 	"runtime/debug"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/dustin/go-humanize"
 
+	"outcore/internal/base/direct"
 	"outcore/internal/exec"
 )
 
@@ -21,6 +23,8 @@ const (
 	leastShare = 30 << 20
 	// slotBytes is what a slot holds whatever its task: the buffers that reads go through.
 	slotBytes = 2 << 20
+	// mostWrites is enough bytes on their way to keep a disk busy.
+	mostWrites = 32 << 20
 )
 
 // Budget is how a process spends its memory.
@@ -54,10 +58,15 @@ func Divide(memory int64, threads int, least exec.Budget) (Budget, error) {
 	return Budget{}, fmt.Errorf("--memory %s is too small for this job's tasks of %s", humanize.IBytes(uint64(memory)), humanize.IBytes(uint64(least)))
 }
 
-// Enforce makes the garbage collector keep the Go heap to what the tasks' own memory leaves.
+// Enforce sets memory aside for writes that wait for the disk, and makes the garbage collector keep the Go heap to what
+// that and the tasks' own memory leave.
 func (b Budget) Enforce() {
+	writes := min(b.Memory/32, mostWrites)
+	direct.Reserve(writes)
+	// Goroutines that only start a read or a write must not wait for a task to give up its processor.
+	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), b.Slots+2))
 	limit := b.Memory - b.Memory/32 - code - int64(b.Slots)*int64(b.Task+b.Task/8) // it is soft, so it has a margin
-	if debug.SetMemoryLimit(limit); limit >= 3*heap {
+	if debug.SetMemoryLimit(limit - writes); limit >= 3*heap {
 		debug.SetGCPercent(300) // badger allocates a copy of each block; at the default, collecting those is a sixth of a write
 	}
 }

@@ -138,6 +138,9 @@ func Write(w io.WriterAt, dst, src Array) error {
 	return write(p.loops, p.a, p.b)
 }
 
+// WriteBytes returns the length of each call that Write would make.
+func WriteBytes(dst, src Array) int64 { return pair(dst, src, nil).size }
+
 // ReadFull fills p from an offset. Reaching the end first is io.ErrUnexpectedEOF.
 func ReadFull(r io.ReaderAt, p []byte, offset int64) error {
 	n, err := r.ReadAt(p, offset)
