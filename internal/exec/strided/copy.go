@@ -90,6 +90,9 @@ func copyPlanes(dst, src unsafe.Pointer, size int64, loops []loop, outer, inner 
 		}
 		return
 	}
+	if shuffle(dst, src, size, outer, inner) {
+		return
+	}
 	rows, columns := transpose(dst, src, size, outer, inner)
 	if rows < inner.n {
 		copyStrips(unsafe.Add(dst, rows*inner.a), unsafe.Add(src, rows*inner.b), size, outer, loop{inner.n - rows, inner.a, inner.b})
@@ -123,6 +126,14 @@ func copyStrips(dst, src unsafe.Pointer, size int64, outer, inner loop) {
 			copyPlane[uint64](d, s, outer, strip)
 		case 16:
 			copyPlane[[2]uint64](d, s, outer, strip)
+		case 3:
+			copyEnds[[2]byte](d, s, size, outer, strip)
+		case 5, 6, 7:
+			copyEnds[[4]byte](d, s, size, outer, strip)
+		case 9, 10, 11, 12, 13, 14, 15:
+			copyEnds[[8]byte](d, s, size, outer, strip)
+		case 20, 24, 28, 32:
+			copyEnds[[16]byte](d, s, size, outer, strip)
 		default:
 			copyRows(d, s, size, outer, strip)
 		}
@@ -151,6 +162,18 @@ func copyPlane[T any](dst, src unsafe.Pointer, outer, inner loop) {
 		}
 		for ; i < n; i++ {
 			*(*T)(unsafe.Add(d, i*a)) = *(*T)(unsafe.Add(s, i*b))
+		}
+	}
+}
+
+// copyEnds copies elements of up to twice the size of T, such as pixels, as a T at each end.
+func copyEnds[T any](dst, src unsafe.Pointer, size int64, outer, inner loop) {
+	last := size - int64(unsafe.Sizeof(*(*T)(dst)))
+	for j := range outer.n {
+		for i := range inner.n {
+			d, s := unsafe.Add(dst, j*outer.a+i*inner.a), unsafe.Add(src, j*outer.b+i*inner.b)
+			*(*T)(d) = *(*T)(s)
+			*(*T)(unsafe.Add(d, last)) = *(*T)(unsafe.Add(s, last))
 		}
 	}
 }

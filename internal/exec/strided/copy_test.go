@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -48,6 +49,63 @@ func BenchmarkTranspose(b *testing.B) {
 				b.SetBytes(int64(len(to)))
 				for b.Loop() {
 					Copy(Ordered(to, size, shape, []int{1, 0}), Dense(from, size, shape))
+				}
+			})
+		}
+	}
+}
+
+// randomView returns an array of a shape within a larger one, with its axes in any order, of any step and direction.
+func randomView(rng *rand.Rand, size int64, shape chunk.Shape) Array {
+	whole, steps := slices.Clone(shape), make([]int64, len(shape))
+	for axis, n := range shape {
+		if steps[axis] = 1; rng.IntN(5) == 0 {
+			steps[axis] += rng.Int64N(4)
+		}
+		whole[axis] = (n-1)*steps[axis] + 1
+	}
+	a := Ordered(make([]byte, whole.Size()*size), size, whole, rng.Perm(len(shape)))
+	for i := range a.Data {
+		a.Data[i] = byte(rng.Uint32())
+	}
+	for axis, n := range shape {
+		if a = a.Slice(axis, 0, steps[axis], n); rng.IntN(8) == 0 {
+			a = a.Slice(axis, n-1, -1, n)
+		}
+	}
+	return a
+}
+
+func TestCopiesWithAShortAxisMoveEachElementAndNoOtherByte(t *testing.T) {
+	rng := rand.New(rand.NewPCG(3, 4))
+	for range 2000 {
+		size := []int64{1, 1, 2, 4, 8, 1 + rng.Int64N(33)}[rng.IntN(6)]
+		shape := chunk.Shape{1 + rng.Int64N(2), 1 + rng.Int64N(5000>>rng.IntN(7)/size+1), 1 + rng.Int64N(9)}
+		dst, src := randomView(rng, size, shape), randomView(rng, size, shape)
+		if rng.IntN(6) == 0 {
+			src = src.Range(2, 0, 1).Broadcast(shape)
+		}
+		want := bytes.Clone(dst.Data)
+		for n := range shape.Size() {
+			at := func(a Array) int64 {
+				return a.Offset + n/shape[2]/shape[1]*a.Axes[0].Stride + n/shape[2]%shape[1]*a.Axes[1].Stride + n%shape[2]*a.Axes[2].Stride
+			}
+			copy(want[at(dst):][:size], src.Data[at(src):])
+		}
+		Copy(dst, src)
+		require.True(t, bytes.Equal(want, dst.Data), "%v to %v, of %d bytes", src.Axes, dst.Axes, size)
+	}
+}
+
+func BenchmarkChannels(b *testing.B) {
+	shape := chunk.Shape{224 * 224, 3}
+	for _, size := range []int64{1, 4} {
+		last, first := Dense(make([]byte, shape.Size()*size), size, shape), Ordered(make([]byte, shape.Size()*size), size, shape, []int{1, 0})
+		for name, pair := range map[string][2]Array{"first": {first, last}, "last": {last, first}} {
+			b.Run(fmt.Sprint(name, size), func(b *testing.B) {
+				b.SetBytes(shape.Size() * size)
+				for b.Loop() {
+					Copy(pair[0], pair[1])
 				}
 			})
 		}

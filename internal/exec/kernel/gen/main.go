@@ -86,6 +86,9 @@ func main() {
 	for size := 1; size <= 8; size *= 2 {
 		transpose(size)
 	}
+	for inputs := 2; inputs <= 8; inputs++ {
+		shuffle(inputs)
+	}
 	save(os.Args[2])
 }
 
