@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"slices"
 	"sync"
 
 	"outcore/internal/base/meter"
@@ -41,12 +42,34 @@ func TrailerBytes(n int64) int64 { return strided.CeilDiv(n, pageBytes)*4 + foot
 
 // AppendTrailer appends what follows payload, whose elements start at body.
 func AppendTrailer(trailer, payload []byte, body int, number int64) []byte {
+	return appendFooter(appendSums(trailer, payload, number), len(payload), body, number)
+}
+
+// Write writes a payload that is all elements, and its trailer. Each stretch is summed while it is still in cache.
+func Write(w io.Writer, payload []byte, number int64) error {
+	const stretchBytes = 2 * batchPages * pageBytes
+	trailer := make([]byte, 0, TrailerBytes(int64(len(payload))))
+	for stretch := range slices.Chunk(payload, stretchBytes) {
+		if _, err := w.Write(stretch); err != nil {
+			return err
+		}
+		trailer = appendSums(trailer, stretch, number)
+	}
+	_, err := w.Write(appendFooter(trailer, len(payload), 0, number))
+	return err
+}
+
+func appendSums(trailer, payload []byte, number int64) []byte {
 	for at := 0; at < len(payload); at += pageBytes {
 		page := payload[at:min(at+pageBytes, len(payload))]
 		trailer = binary.LittleEndian.AppendUint32(trailer, Checksum(uint32(number), page))
 	}
+	return trailer
+}
+
+func appendFooter(trailer []byte, length, body int, number int64) []byte {
 	footer := len(trailer)
-	trailer = binary.LittleEndian.AppendUint64(trailer, uint64(len(payload)))
+	trailer = binary.LittleEndian.AppendUint64(trailer, uint64(length))
 	trailer = binary.LittleEndian.AppendUint32(trailer, uint32(body))
 	trailer = append(trailer, magic...)
 	return binary.LittleEndian.AppendUint32(trailer, Checksum(uint32(number), trailer[footer:]))

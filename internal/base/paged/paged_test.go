@@ -71,3 +71,12 @@ func FuzzBlock(f *testing.F) {
 		require.True(t, bytes.HasPrefix(paged.AppendTrailer(slices.Clone(data[:length]), data[:length], 0, 1), data[:len(data)-12]))
 	})
 }
+
+func TestWriteGivesThePayloadAndItsTrailer(t *testing.T) {
+	for _, length := range []int{0, 5, 1<<20 + 4097} {
+		payload := bytes.Repeat([]byte("abcdefg"), length)[:length]
+		var out bytes.Buffer
+		require.NoError(t, paged.Write(&out, payload, 7))
+		require.True(t, bytes.Equal(paged.AppendTrailer(bytes.Clone(payload), payload, 0, 7), out.Bytes()))
+	}
+}

@@ -54,10 +54,7 @@ func (s *Scratch) Write(stage int, task int64, elements []byte) error {
 	if err != nil {
 		return err
 	}
-	if _, err = file.Write(elements); err == nil {
-		_, err = file.Write(paged.AppendTrailer(nil, elements, 0, task))
-	}
-	if err = errors.Join(err, file.Close()); err != nil {
+	if err = errors.Join(paged.Write(file, elements, task), file.Close()); err != nil {
 		_ = os.Remove(file.Name()) // on a full disk, this is the room in which the job's failure is recorded
 		return err
 	}
