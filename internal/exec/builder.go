@@ -30,6 +30,8 @@ func (b Budget) Block() int64 { return min(4<<20, int64(b)/12) }
 const (
 	// runBytes is the shortest contiguous read or write that costs little more than its bytes.
 	runBytes = 8 << 10
+	// shortReadBytes is the shortest read of a file that is worth making so that a result can be written in long runs.
+	shortReadBytes = 1536
 	// writeBytes is the shortest write that fills the page cache at full speed. A tile with shorter rows is made larger.
 	writeBytes = 64 << 10
 	// tileBytes is the usual size of a task's result, and touchBytes the most that it should read to make it.

@@ -70,6 +70,8 @@ type input struct {
 	Leaf
 	name string
 	cell chunk.Shape
+	// plain says that it is one array in a local file.
+	plain bool
 }
 
 func (i *input) Read(t *Task, _ *Node, r chunk.Region, dst strided.Array) error {
@@ -83,6 +85,7 @@ func (i *input) Read(t *Task, _ *Node, r chunk.Region, dst strided.Array) error 
 func (b *Builder) Input(name string, l Layout) *Node {
 	type key struct{ name string }
 	return b.Once(key{name}, func() *Node {
+		plain := l.Cell == nil && !l.Packed
 		if l.Cell == nil {
 			l.Cell = strided.Cover(strided.Ones(len(l.Shape)), l.Shape)
 		}
@@ -90,7 +93,7 @@ func (b *Builder) Input(name string, l Layout) *Node {
 		if l.Packed && l.Cell.Size()*l.DType.Size() <= b.Light()/4 {
 			grain = l.Cell
 		}
-		x := b.Add(Node{Name: name, DType: l.DType, Shape: l.Shape, Grain: grain, Op: &input{name: name, cell: l.Cell}})
+		x := b.Add(Node{Name: name, DType: l.DType, Shape: l.Shape, Grain: grain, Op: &input{name: name, cell: l.Cell, plain: plain}})
 		if l.Packed {
 			b.inputs[name] = &packedInput{node: x, layout: l}
 		}

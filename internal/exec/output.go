@@ -74,6 +74,8 @@ func (b *Builder) Output(t Target) (*Stage, error) {
 			cell = strided.Fit(tile, nil, t.ChunkBytes/x.Size())
 		}
 		tile = wholeCells(chunk.Grid{Shape: x.Shape, Cell: cell}, tile, limit)
+	} else if band := strided.Fit(x.Shape, nil, min(limit, 4*tileBytes/x.Size())); suitsBand(x, tile, band) {
+		tile = band
 	} else if long := strided.Run(x.Shape, nil, min(writeBytes/x.Size(), tile.Size())); !slices.Equal(strided.Cover(tile, long), tile) {
 		tile = b.tile(x, strided.Cover(x.Grain, want), nil, 4*tileBytes)
 	}
@@ -91,6 +93,27 @@ func (b *Builder) isMuchWork(x *Node, want chunk.Shape) bool {
 	}
 	read, made := b.touched(x, chunk.Whole(least))
 	return read+made > max(2*touchBytes, 64*float64(least.Size()*x.Size()))
+}
+
+// suitsBand reports whether a tile that is written in pieces is better replaced by a band, which is one run of the
+// output and is read in shorter runs than the node's grain. A short read of a file costs a system call; a short write
+// also costs small pages, a lock and writing back.
+func suitsBand(x *Node, tile, band chunk.Shape) bool {
+	if x.Heavy || slices.Equal(strided.Run(x.Shape, nil, tile.Size()), tile) {
+		return false
+	}
+	onlyFiles := true // other leaves are read by whole pages or chunks
+	x.Visit(func(n *Node) {
+		if _, kept := n.keptIn(); kept {
+			op, isInput := n.Op.(*input)
+			onlyFiles = onlyFiles && isInput && op.plain
+		}
+	})
+	var inBand int64 = 1
+	for axis, n := range x.Grain {
+		inBand *= min(n, band[axis])
+	}
+	return onlyFiles && inBand*x.Size() >= shortReadBytes && inBand*runBytes >= x.Grain.Size()*shortReadBytes
 }
 
 // wholeCells returns a box of whole cells that is near tile and has at most limit elements.
