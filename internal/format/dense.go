@@ -35,11 +35,17 @@ func (a Array) Check(size int64) error {
 
 // ReadRegion copies a region to dst.
 func (a Array) ReadRegion(from io.ReaderAt, r chunk.Region, dst strided.Array, bounce []byte) error {
-	src := strided.Ordered(nil, dst.Size, a.Stored.Shape, a.Stored.Order)
-	if src.Offset = a.Offset; a.BigEndian {
+	if a.BigEndian {
 		from = swapper{from, a.Stored.DType}
 	}
-	return strided.Read(from, dst, src.Box(r), bounce)
+	return strided.Read(from, dst, a.places(r), bounce)
+}
+
+// places returns where a region's elements are in the file.
+func (a Array) places(r chunk.Region) strided.Array {
+	all := strided.Ordered(nil, a.Stored.DType.Size(), a.Stored.Shape, a.Stored.Order)
+	all.Offset = a.Offset
+	return all.Box(r)
 }
 
 // Dense is an array in a file.
@@ -61,6 +67,12 @@ func (d Dense) Layout() exec.Layout {
 func (d Dense) Read(ctx context.Context, r chunk.Region, dst strided.Array, w *Workspace) error {
 	return d.ReadRegion(d.through(ctx, w), r, dst, w.Bounce)
 }
+
+// Warm implements Prefetcher.
+func (d Dense) Warm(ctx context.Context, r chunk.Region) { d.warm(ctx, d.places(r)) }
+
+// Expect implements Prefetcher.
+func (d Dense) Expect(r chunk.Region, w *Workspace) { d.expect([]strided.Array{d.places(r)}, w) }
 
 // FortranOrder returns the order of axes in which the first is innermost.
 func FortranOrder(rank int) []int {

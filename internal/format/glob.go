@@ -172,6 +172,23 @@ func (j *joined) Read(ctx context.Context, r chunk.Region, dst strided.Array, w 
 	return nil
 }
 
+// eachPart calls do with the parts that hold some of a region and can be read ahead.
+func (j *joined) eachPart(r chunk.Region, do func(Prefetcher, chunk.Region)) {
+	for i, c := range strided.Crossings(j.starts, r[0]) {
+		if part, ok := j.parts[i].(Prefetcher); ok {
+			do(part, r.With(0, c.Span))
+		}
+	}
+}
+
+func (j *joined) Warm(ctx context.Context, r chunk.Region) {
+	j.eachPart(r, func(part Prefetcher, r chunk.Region) { part.Warm(ctx, r) })
+}
+
+func (j *joined) Expect(r chunk.Region, w *Workspace) {
+	j.eachPart(r, func(part Prefetcher, r chunk.Region) { part.Expect(r, w) })
+}
+
 func (j *joined) Stamp() (string, error) {
 	hash := fnv.New64a()
 	for _, part := range j.parts {

@@ -66,6 +66,28 @@ func (b *Batched) Read(ctx context.Context, r chunk.Region, dst strided.Array, w
 	return nil
 }
 
+// places returns where a region's elements are in those batches that need no decoding.
+func (b *Batched) places(r chunk.Region) (places []strided.Array) {
+	for i, c := range strided.Crossings(b.starts, r[0]) {
+		if b.Batches[i].Decode == nil && len(places) < MostExpected {
+			part := Array{Stored: b.layout, Offset: b.Batches[i].Offset}
+			part.Stored.Shape = b.layout.Shape.With(0, b.starts[i+1]-b.starts[i])
+			places = append(places, part.places(r.With(0, c.Span)))
+		}
+	}
+	return places
+}
+
+// Warm implements Prefetcher.
+func (b *Batched) Warm(ctx context.Context, r chunk.Region) {
+	for _, places := range b.places(r) {
+		b.warm(ctx, places)
+	}
+}
+
+// Expect implements Prefetcher.
+func (b *Batched) Expect(r chunk.Region, w *Workspace) { b.expect(b.places(r), w) }
+
 // Pulled is a reader of the slices that a function returns, up to its error.
 type Pulled struct {
 	Next   func() ([]byte, error)

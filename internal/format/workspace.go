@@ -22,6 +22,8 @@ type Workspace struct {
 	entries []cached // oldest first
 	next    int64
 	cursor  *cursor
+	ahead   prefetch
+	wanted  map[*File]byteRange // the part of each remote file that the task is expected to read
 }
 
 type cached struct {
@@ -144,36 +146,4 @@ func ReadExactly(r io.Reader, p []byte) error {
 // Buffered returns a reader of a section that makes few calls.
 func Buffered(section *io.SectionReader) io.Reader {
 	return bufio.NewReaderSize(section, int(min(section.Size(), strided.BounceBytes)))
-}
-
-// RemoteBytes is how much of an object in S3 is fetched at a time.
-const RemoteBytes = 4 << 20
-
-// pagedFile reads a remote file through the cache.
-type pagedFile struct {
-	ctx context.Context
-	f   *File
-	w   *Workspace
-}
-
-func (r pagedFile) ReadAt(p []byte, offset int64) (n int, err error) {
-	if len(p) >= RemoteBytes || len(r.w.cache) < RemoteBytes {
-		return r.f.ReadAt(p, offset)
-	}
-	for n < len(p) && offset < r.f.Size {
-		start := offset / RemoteBytes * RemoteBytes
-		size := min(RemoteBytes, r.f.Size-start)
-		page, err := r.w.Unpack(r.ctx, Packed{[2]any{r.f, start}, size, func(context.Context) (io.Reader, error) {
-			return io.NewSectionReader(r.f, start, size), nil
-		}})
-		if err != nil {
-			return n, err
-		}
-		copied, _ := page.ReadAt(p[n:], offset-start)
-		n, offset = n+copied, offset+int64(copied)
-	}
-	if n < len(p) {
-		return n, io.EOF
-	}
-	return n, nil
 }

@@ -98,3 +98,44 @@ func OpenDirect(file *os.File) *os.File {
 	}
 	return direct
 }
+
+// IsCached reports whether a byte of a file can be read without waiting for a disk. Where the filesystem cannot tell,
+// it reports true, and leaves reading ahead to that.
+func IsCached(file *os.File, offset int64) bool {
+	var failure error
+	if raw, err := file.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { _, failure = unix.Preadv2(int(fd), [][]byte{{0}}, offset, unix.RWF_NOWAIT) })
+	}
+	return !errors.Is(failure, unix.EAGAIN)
+}
+
+// hugePage is the size of the largest pieces in which the page cache keeps a file.
+const hugePage = 2 << 20
+
+// ReadAhead brings a range of a file into the page cache. It may or may not wait for the disk.
+func ReadAhead(file *os.File, offset, length int64) {
+	raw, err := file.SyscallConn()
+	for at, end := offset, offset+length; at < end && err == nil; at = at&^(hugePage-1) + hugePage {
+		err = raw.Control(func(fd uintptr) {
+			if length < hugePage || !faultIn(int(fd), at&^(hugePage-1)) {
+				_ = unix.Fadvise(int(fd), at, min(end-at, hugePage), unix.FADV_WILLNEED)
+			}
+		})
+	}
+}
+
+// faultIn reads a huge page of a file through a mapping that it drops at once. Advice to read ahead would fill the cache
+// in small pages, which takes twice the processor's time, then and at each later read.
+func faultIn(fd int, offset int64) bool {
+	faulting <- struct{}{}
+	defer func() { <-faulting }()
+	mapped, err := unix.Mmap(fd, offset, hugePage, unix.PROT_READ, unix.MAP_SHARED)
+	if err != nil {
+		return false
+	}
+	defer Free(mapped)
+	return unix.Madvise(mapped, unix.MADV_HUGEPAGE) == nil && unix.Madvise(mapped[:1], unix.MADV_POPULATE_READ) == nil
+}
+
+// faulting bounds the huge pages that are mapped at once, as they count as resident.
+var faulting = make(chan struct{}, 2)

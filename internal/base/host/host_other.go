@@ -46,3 +46,9 @@ func DropFromCache(*os.File) {}
 
 // OpenDirect returns nil.
 func OpenDirect(*os.File) *os.File { return nil }
+
+// IsCached reports true.
+func IsCached(*os.File, int64) bool { return true }
+
+// ReadAhead does nothing.
+func ReadAhead(*os.File, int64, int64) {}

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"outcore/chunk"
 	"outcore/internal/base/fault"
@@ -26,6 +27,10 @@ type Slot struct {
 	Memory []byte
 	format.Workspace
 	Device exec.Device // nil if the worker has none
+	count  int64       // of the slots in its pool
+	// meter counts the reads of its tasks. A stream that one task opens may be read on by the next.
+	meter   meter.Meter
+	warming atomic.Int64 // the goroutines that read ahead for it
 }
 
 // Slots is a pool of slots. Taking one is how a task reserves its memory.
@@ -39,7 +44,7 @@ func NewSlots(count int, budget exec.Budget) (Slots, error) {
 		if err != nil {
 			return nil, fmt.Errorf("reserving memory for tasks: %w", err)
 		}
-		slots <- &Slot{Memory: memory, Workspace: format.Workspace{Bounce: make([]byte, strided.BounceBytes)}}
+		slots <- &Slot{Memory: memory, count: int64(count), Workspace: format.Workspace{Bounce: make([]byte, strided.BounceBytes)}}
 	}
 	return slots, nil
 }
@@ -71,6 +76,8 @@ type Inputs struct {
 	files     map[string]format.Source
 	// shared counts the reads that an open file makes with its own context. They go to the next task that asks.
 	shared meter.Meter
+	// hasLocal and hasRemote say where the files are.
+	hasLocal, hasRemote bool
 }
 
 // OpenInputs opens a job's inputs, and checks that its files are as they were.
@@ -86,6 +93,7 @@ func OpenInputs(ctx context.Context, of *job.Spec, catalog *store.Catalog, tenso
 			}
 		} else if source, failed := format.Open(ctx, *spec.File); failed == nil {
 			in.files[name] = source
+			in.hasLocal, in.hasRemote = in.hasLocal || !spec.File.Remote(), in.hasRemote || spec.File.Remote()
 		} else {
 			err = failed
 		}
@@ -131,7 +139,6 @@ type Task struct {
 	Slot    *Slot
 	Offload exec.Offload
 	Traffic job.Traffic
-	meter   meter.Meter
 	reading context.Context // has the meter
 	writing []format.Background
 	// DeviceFault is why the task was done again on the CPU.
@@ -145,6 +152,11 @@ type Task struct {
 func (t *Task) Compute(ctx context.Context, emit func(tile strided.Array) error) error {
 	t.ctx, t.Slot.Since = ctx, t.Inputs.spec.Began
 	t.Slot.Reset(t.Slot.Memory[t.Plan.Budget:t.Inputs.spec.Budget])
+	defer t.readAhead(ctx)()
+	return t.compute(ctx, emit)
+}
+
+func (t *Task) compute(ctx context.Context, emit func(tile strided.Array) error) error {
 	err := t.Plan.RunTogether(ctx, t.Stage, t.Number, t.Slot.Memory, t, &t.Offload, func(s *exec.Stage, tile strided.Array) error {
 		if changed := t.Inputs.Unchanged(); changed != nil {
 			return changed
@@ -156,7 +168,7 @@ func (t *Task) Compute(ctx context.Context, emit func(tile strided.Array) error)
 	})
 	if errors.Is(err, exec.ErrDevice) {
 		t.Offload, t.DeviceFault = exec.Offload{}, err
-		return t.Compute(ctx, emit)
+		return t.compute(ctx, emit)
 	} else if err != nil { // a source that has changed explains more than what came of it
 		return cmp.Or(t.Inputs.Unchanged(), err)
 	}
@@ -166,10 +178,10 @@ func (t *Task) Compute(ctx context.Context, emit func(tile strided.Array) error)
 // metered calls read, and adds to the task's traffic the bytes that it got from disks and the network.
 func (t *Task) metered(read func(ctx context.Context) (moved int64, err error)) error {
 	if t.reading == nil {
-		t.reading = meter.With(t.ctx, &t.meter)
+		t.reading = meter.With(t.ctx, &t.Slot.meter)
 	}
 	moved, err := read(t.reading)
-	t.Traffic.Add(job.Traffic{Read: t.meter.Take() + t.Inputs.shared.Take(), Moved: moved})
+	t.Traffic.Add(job.Traffic{Read: t.Slot.meter.Take() + t.Inputs.shared.Take(), Moved: moved})
 	return err
 }
 

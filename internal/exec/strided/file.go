@@ -2,6 +2,7 @@ package strided
 
 import (
 	"io"
+	"iter"
 	"slices"
 )
 
@@ -136,6 +137,30 @@ func Write(w io.WriterAt, dst, src Array) error {
 		return nil
 	}
 	return write(p.loops, p.a, p.b)
+}
+
+// Stretches yields the start and end of byte ranges that hold all of a non-empty array. Elements at most gap bytes apart
+// are in one.
+func (a Array) Stretches(gap int64) iter.Seq2[int64, int64] {
+	return func(yield func(from, to int64) bool) {
+		p := pair(a, a, nil)
+		for last := len(p.loops) - 1; last >= 0 && p.loops[last].a-p.size <= gap; last-- {
+			p.size, p.loops = p.size+(p.loops[last].n-1)*p.loops[last].a, p.loops[:last]
+		}
+		var each func(loops []loop, from int64) bool
+		each = func(loops []loop, from int64) bool {
+			if len(loops) == 0 {
+				return yield(from, from+p.size)
+			}
+			for i := range loops[0].n {
+				if !each(loops[1:], from+i*loops[0].a) {
+					return false
+				}
+			}
+			return true
+		}
+		each(p.loops, p.a)
+	}
 }
 
 // WriteBytes returns the length of each call that Write would make.

@@ -62,3 +62,19 @@ func (f folder) Remove(_ context.Context, keys ...string) error {
 	}
 	return nil
 }
+
+// Warm starts reading an object of a local folder into the page cache, unless it seems to be there.
+func Warm(b Bucket, key string) {
+	f, isLocal := b.(folder)
+	if !isLocal {
+		return
+	}
+	if info, err := os.Stat(f.path(key)); err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
+		return
+	} else if opened, err := os.Open(f.path(key)); err == nil {
+		defer opened.Close()
+		if !host.IsCached(opened, info.Size()-1) {
+			host.ReadAhead(opened, 0, info.Size())
+		}
+	}
+}

@@ -165,27 +165,13 @@ func (c *chunkReader) alwaysAbsent(ctx context.Context) error {
 	return nil
 }
 
-// first returns the bytes that are fetched with the request that opens the object: a chunk, or a shard's index.
-func (c *chunkReader) first() int64 {
-	if c.chunk.inner == nil {
-		return maxHeld
-	}
-	index := c.chunk.index.shape.Size()*8 + 4*int64(len(c.chunk.index.compressors))
-	switch {
-	case index > strided.BounceBytes: // the cache may have it
-		return 0
-	case c.chunk.indexFirst:
-		return index
-	}
-	return -index
-}
-
 func (c *chunkReader) section(ctx context.Context, e extent) (*io.SectionReader, error) {
 	if c.object == nil {
-		object, err := objects.Fetch(ctx, c.bucket, c.name, c.first())
+		opened, err := c.w.Fetch(ctx, c.request(c.name))
 		if err != nil {
 			return nil, err
 		}
+		object := opened.(objects.Object)
 		if c.object = object; c.changed(object) {
 			return nil, errors.New("it has changed since the job began")
 		}
