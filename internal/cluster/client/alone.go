@@ -115,6 +115,8 @@ func (s *Session) runAlone(ctx context.Context, id string) (job.Record, error) {
 	stop(nil)
 	running.Wait()
 	_ = w.Stop() // it has sealed all that counts
+	// If this fails, NATS is only slower to stop.
+	_ = bus.DeleteQueues(ctx)
 	return r, outcome(r, err)
 }
 

@@ -70,6 +70,12 @@ func (b *Bus) Restore(ctx context.Context) error {
 	return nil
 }
 
+// DeleteQueues deletes the queues of tasks and results. A server that is stopped while they have requests pending
+// sleeps for 50 ms, which is half the time of a short job.
+func (b *Bus) DeleteQueues(ctx context.Context) error {
+	return errors.Join(b.JS.DeleteStream(ctx, StreamTasks), b.JS.DeleteStream(ctx, StreamResults))
+}
+
 func (b *Bus) create(ctx context.Context, config jetstream.StreamConfig) error {
 	config.Replicas = b.replicas
 	if _, err := b.JS.CreateStream(ctx, config); err != nil && !errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
