@@ -9,7 +9,8 @@ import (
 )
 
 const (
-	// mostDepth is how far a kernel goes along the inner axis before it stores its sums.
+	// mostDepth is how far a kernel goes along the inner axis before it stores its sums. It goes twice as far where
+	// that is cheap: the left operand, which is read again for each block of panels, is of float32 and needs no packing.
 	mostDepth = 256
 	// bandRows is how many rows of the left operand are packed at a time at that depth. Each tile's height divides it.
 	bandRows = 48
@@ -17,8 +18,8 @@ const (
 	groupBytes = 48 << 10
 )
 
-// panelBytes is the room for the packed panels: half of the second-level cache.
-var panelBytes = max(int64(cpuid.CPU.Cache.L2)/2, 256<<10)
+// panelBytes is the room for the packed panels: what the second-level cache can keep while rows go by.
+var panelBytes = max(int64(cpuid.CPU.Cache.L2)*2/5, 192<<10)
 
 // panels is a block of the right operand, as matrices that are a tile wide. The last may be narrower.
 type panels struct {
@@ -28,8 +29,11 @@ type panels struct {
 
 // blocked multiplies one pair of matrices. If lower is set, it leaves out the tiles above the diagonal.
 func (m *Multiplier) blocked(c, a, b stack, add, lower bool) {
-	room := int64(len(m.scratch)) / m.size
-	depth := evenly(a.columns, min(mostDepth, room/(bandRows+m.width)), 1)
+	room, depth := int64(len(m.scratch))/m.size, int64(mostDepth)
+	if m.size == 4 && a.denseRows() {
+		depth *= 2
+	}
+	depth = evenly(a.columns, min(depth, room/(bandRows+m.width)), 1)
 	band := max(min(mostDepth*bandRows, room/4)/depth/bandRows, 1) * bandRows
 	width := evenly(c.columns, max(min(panelBytes/m.size, room-band*depth)/depth, m.width), m.width)
 	left, right := m.scratch[:band*depth*m.size], m.scratch[band*depth*m.size:]

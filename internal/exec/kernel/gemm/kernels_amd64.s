@@ -9,7 +9,7 @@ DATA masks<>+16(SB)/8, $-1
 DATA masks<>+24(SB)/8, $-1
 GLOBL masks<>(SB), RODATA|NOPTR, $64
 
-TEXT ·tile32AVX2(SB), NOSPLIT, $32-8
+TEXT ·tile32AVX2(SB), NOSPLIT, $40-8
 	MOVQ p+0(FP), DI
 	MOVQ tiles_a(DI), AX
 	MOVQ AX, a-8(SP)
@@ -21,6 +21,8 @@ TEXT ·tile32AVX2(SB), NOSPLIT, $32-8
 	MOVQ AX, count-32(SP)
 	MOVQ tiles_aStep(DI), DX
 	MOVQ tiles_bStep(DI), SI
+	IMUL3Q $6, tiles_aRow(DI), AX
+	MOVQ AX, ahead-40(SP)
 tile:
 	MOVQ a-8(SP), R8
 	MOVQ c-24(SP), BX
@@ -67,6 +69,8 @@ tile:
 	MOVQ b-16(SP), BX
 	MOVQ tiles_depth(DI), CX
 	XORQ AX, AX
+	MOVQ ahead-40(SP), DI
+	ADDQ R8, DI
 	PCALIGN $32
 step:
 	VMOVUPS 0(BX), Y12
@@ -89,10 +93,12 @@ step:
 	VBROADCASTSS (R13)(AX*1), Y14
 	VFMADD231PS Y12, Y14, Y10
 	VFMADD231PS Y13, Y14, Y11
+	PREFETCHT1 (DI)(AX*1)
 	ADDQ DX, AX
 	ADDQ SI, BX
 	DECQ CX
 	JNZ step
+	MOVQ p+0(FP), DI
 	MOVQ tiles_cRow(DI), AX
 	CMPB tiles_add(DI), $0
 	JEQ added
@@ -174,12 +180,14 @@ stored:
 	ADDQ AX, b-16(SP)
 	MOVQ tiles_cNext(DI), AX
 	ADDQ AX, c-24(SP)
+	MOVQ tiles_aRow(DI), AX
+	ADDQ AX, ahead-40(SP)
 	DECQ count-32(SP)
 	JNZ tile
 	VZEROUPPER
 	RET
 
-TEXT ·edge32x1AVX2(SB), NOSPLIT, $32-8
+TEXT ·edge32x1AVX2(SB), NOSPLIT, $40-8
 	MOVQ p+0(FP), DI
 	MOVQ tiles_columns(DI), CX
 	SUBQ $0, CX
@@ -196,6 +204,8 @@ TEXT ·edge32x1AVX2(SB), NOSPLIT, $32-8
 	MOVQ AX, count-32(SP)
 	MOVQ tiles_aStep(DI), DX
 	MOVQ tiles_bStep(DI), SI
+	IMUL3Q $6, tiles_aRow(DI), AX
+	MOVQ AX, ahead-40(SP)
 tile:
 	MOVQ a-8(SP), R8
 	MOVQ c-24(SP), BX
@@ -236,6 +246,8 @@ tile:
 	MOVQ b-16(SP), BX
 	MOVQ tiles_depth(DI), CX
 	XORQ AX, AX
+	MOVQ ahead-40(SP), DI
+	ADDQ R8, DI
 	PCALIGN $32
 step:
 	VMASKMOVPS 0(BX), Y15, Y6
@@ -251,10 +263,12 @@ step:
 	VFMADD231PS Y6, Y7, Y4
 	VBROADCASTSS (R13)(AX*1), Y7
 	VFMADD231PS Y6, Y7, Y5
+	PREFETCHT1 (DI)(AX*1)
 	ADDQ DX, AX
 	ADDQ SI, BX
 	DECQ CX
 	JNZ step
+	MOVQ p+0(FP), DI
 	MOVQ tiles_cRow(DI), AX
 	CMPB tiles_add(DI), $0
 	JEQ added
@@ -318,12 +332,14 @@ stored:
 	ADDQ AX, b-16(SP)
 	MOVQ tiles_cNext(DI), AX
 	ADDQ AX, c-24(SP)
+	MOVQ tiles_aRow(DI), AX
+	ADDQ AX, ahead-40(SP)
 	DECQ count-32(SP)
 	JNZ tile
 	VZEROUPPER
 	RET
 
-TEXT ·edge32x2AVX2(SB), NOSPLIT, $32-8
+TEXT ·edge32x2AVX2(SB), NOSPLIT, $40-8
 	MOVQ p+0(FP), DI
 	MOVQ tiles_columns(DI), CX
 	SUBQ $8, CX
@@ -340,6 +356,8 @@ TEXT ·edge32x2AVX2(SB), NOSPLIT, $32-8
 	MOVQ AX, count-32(SP)
 	MOVQ tiles_aStep(DI), DX
 	MOVQ tiles_bStep(DI), SI
+	IMUL3Q $6, tiles_aRow(DI), AX
+	MOVQ AX, ahead-40(SP)
 tile:
 	MOVQ a-8(SP), R8
 	MOVQ c-24(SP), BX
@@ -386,6 +404,8 @@ tile:
 	MOVQ b-16(SP), BX
 	MOVQ tiles_depth(DI), CX
 	XORQ AX, AX
+	MOVQ ahead-40(SP), DI
+	ADDQ R8, DI
 	PCALIGN $32
 step:
 	VMOVUPS 0(BX), Y12
@@ -408,10 +428,12 @@ step:
 	VBROADCASTSS (R13)(AX*1), Y14
 	VFMADD231PS Y12, Y14, Y10
 	VFMADD231PS Y13, Y14, Y11
+	PREFETCHT1 (DI)(AX*1)
 	ADDQ DX, AX
 	ADDQ SI, BX
 	DECQ CX
 	JNZ step
+	MOVQ p+0(FP), DI
 	MOVQ tiles_cRow(DI), AX
 	CMPB tiles_add(DI), $0
 	JEQ added
@@ -493,12 +515,14 @@ stored:
 	ADDQ AX, b-16(SP)
 	MOVQ tiles_cNext(DI), AX
 	ADDQ AX, c-24(SP)
+	MOVQ tiles_aRow(DI), AX
+	ADDQ AX, ahead-40(SP)
 	DECQ count-32(SP)
 	JNZ tile
 	VZEROUPPER
 	RET
 
-TEXT ·tile32AVX512(SB), NOSPLIT, $32-8
+TEXT ·tile32AVX512(SB), NOSPLIT, $40-8
 	MOVQ p+0(FP), DI
 	MOVQ tiles_a(DI), AX
 	MOVQ AX, a-8(SP)
@@ -510,6 +534,8 @@ TEXT ·tile32AVX512(SB), NOSPLIT, $32-8
 	MOVQ AX, count-32(SP)
 	MOVQ tiles_aStep(DI), DX
 	MOVQ tiles_bStep(DI), SI
+	IMUL3Q $8, tiles_aRow(DI), AX
+	MOVQ AX, ahead-40(SP)
 tile:
 	MOVQ a-8(SP), R8
 	MOVQ c-24(SP), BX
@@ -594,6 +620,8 @@ tile:
 	MOVQ b-16(SP), BX
 	MOVQ tiles_depth(DI), CX
 	XORQ AX, AX
+	MOVQ ahead-40(SP), DI
+	ADDQ R8, DI
 	PCALIGN $32
 step:
 	VMOVUPS 0(BX), Z24
@@ -631,10 +659,12 @@ step:
 	VFMADD231PS Z24, Z27, Z21
 	VFMADD231PS Z25, Z27, Z22
 	VFMADD231PS Z26, Z27, Z23
+	PREFETCHT1 (DI)(AX*1)
 	ADDQ DX, AX
 	ADDQ SI, BX
 	DECQ CX
 	JNZ step
+	MOVQ p+0(FP), DI
 	MOVQ tiles_cRow(DI), AX
 	CMPB tiles_add(DI), $0
 	JEQ added
@@ -764,12 +794,14 @@ stored:
 	ADDQ AX, b-16(SP)
 	MOVQ tiles_cNext(DI), AX
 	ADDQ AX, c-24(SP)
+	MOVQ tiles_aRow(DI), AX
+	ADDQ AX, ahead-40(SP)
 	DECQ count-32(SP)
 	JNZ tile
 	VZEROUPPER
 	RET
 
-TEXT ·edge32x1AVX512(SB), NOSPLIT, $32-8
+TEXT ·edge32x1AVX512(SB), NOSPLIT, $40-8
 	MOVQ p+0(FP), DI
 	MOVQ tiles_columns(DI), CX
 	SUBQ $0, CX
@@ -786,6 +818,8 @@ TEXT ·edge32x1AVX512(SB), NOSPLIT, $32-8
 	MOVQ AX, count-32(SP)
 	MOVQ tiles_aStep(DI), DX
 	MOVQ tiles_bStep(DI), SI
+	IMUL3Q $8, tiles_aRow(DI), AX
+	MOVQ AX, ahead-40(SP)
 tile:
 	MOVQ a-8(SP), R8
 	MOVQ c-24(SP), BX
@@ -838,6 +872,8 @@ tile:
 	MOVQ b-16(SP), BX
 	MOVQ tiles_depth(DI), CX
 	XORQ AX, AX
+	MOVQ ahead-40(SP), DI
+	ADDQ R8, DI
 	PCALIGN $32
 step:
 	VMOVUPS.Z 0(BX), K1, Z8
@@ -857,10 +893,12 @@ step:
 	VFMADD231PS Z8, Z9, Z6
 	VBROADCASTSS (R15)(AX*1), Z9
 	VFMADD231PS Z8, Z9, Z7
+	PREFETCHT1 (DI)(AX*1)
 	ADDQ DX, AX
 	ADDQ SI, BX
 	DECQ CX
 	JNZ step
+	MOVQ p+0(FP), DI
 	MOVQ tiles_cRow(DI), AX
 	CMPB tiles_add(DI), $0
 	JEQ added
@@ -942,12 +980,14 @@ stored:
 	ADDQ AX, b-16(SP)
 	MOVQ tiles_cNext(DI), AX
 	ADDQ AX, c-24(SP)
+	MOVQ tiles_aRow(DI), AX
+	ADDQ AX, ahead-40(SP)
 	DECQ count-32(SP)
 	JNZ tile
 	VZEROUPPER
 	RET
 
-TEXT ·edge32x2AVX512(SB), NOSPLIT, $32-8
+TEXT ·edge32x2AVX512(SB), NOSPLIT, $40-8
 	MOVQ p+0(FP), DI
 	MOVQ tiles_columns(DI), CX
 	SUBQ $16, CX
@@ -964,6 +1004,8 @@ TEXT ·edge32x2AVX512(SB), NOSPLIT, $32-8
 	MOVQ AX, count-32(SP)
 	MOVQ tiles_aStep(DI), DX
 	MOVQ tiles_bStep(DI), SI
+	IMUL3Q $8, tiles_aRow(DI), AX
+	MOVQ AX, ahead-40(SP)
 tile:
 	MOVQ a-8(SP), R8
 	MOVQ c-24(SP), BX
@@ -1032,6 +1074,8 @@ tile:
 	MOVQ b-16(SP), BX
 	MOVQ tiles_depth(DI), CX
 	XORQ AX, AX
+	MOVQ ahead-40(SP), DI
+	ADDQ R8, DI
 	PCALIGN $32
 step:
 	VMOVUPS 0(BX), Z16
@@ -1060,10 +1104,12 @@ step:
 	VBROADCASTSS (R15)(AX*1), Z18
 	VFMADD231PS Z16, Z18, Z14
 	VFMADD231PS Z17, Z18, Z15
+	PREFETCHT1 (DI)(AX*1)
 	ADDQ DX, AX
 	ADDQ SI, BX
 	DECQ CX
 	JNZ step
+	MOVQ p+0(FP), DI
 	MOVQ tiles_cRow(DI), AX
 	CMPB tiles_add(DI), $0
 	JEQ added
@@ -1169,12 +1215,14 @@ stored:
 	ADDQ AX, b-16(SP)
 	MOVQ tiles_cNext(DI), AX
 	ADDQ AX, c-24(SP)
+	MOVQ tiles_aRow(DI), AX
+	ADDQ AX, ahead-40(SP)
 	DECQ count-32(SP)
 	JNZ tile
 	VZEROUPPER
 	RET
 
-TEXT ·edge32x3AVX512(SB), NOSPLIT, $32-8
+TEXT ·edge32x3AVX512(SB), NOSPLIT, $40-8
 	MOVQ p+0(FP), DI
 	MOVQ tiles_columns(DI), CX
 	SUBQ $32, CX
@@ -1191,6 +1239,8 @@ TEXT ·edge32x3AVX512(SB), NOSPLIT, $32-8
 	MOVQ AX, count-32(SP)
 	MOVQ tiles_aStep(DI), DX
 	MOVQ tiles_bStep(DI), SI
+	IMUL3Q $8, tiles_aRow(DI), AX
+	MOVQ AX, ahead-40(SP)
 tile:
 	MOVQ a-8(SP), R8
 	MOVQ c-24(SP), BX
@@ -1275,6 +1325,8 @@ tile:
 	MOVQ b-16(SP), BX
 	MOVQ tiles_depth(DI), CX
 	XORQ AX, AX
+	MOVQ ahead-40(SP), DI
+	ADDQ R8, DI
 	PCALIGN $32
 step:
 	VMOVUPS 0(BX), Z24
@@ -1312,10 +1364,12 @@ step:
 	VFMADD231PS Z24, Z27, Z21
 	VFMADD231PS Z25, Z27, Z22
 	VFMADD231PS Z26, Z27, Z23
+	PREFETCHT1 (DI)(AX*1)
 	ADDQ DX, AX
 	ADDQ SI, BX
 	DECQ CX
 	JNZ step
+	MOVQ p+0(FP), DI
 	MOVQ tiles_cRow(DI), AX
 	CMPB tiles_add(DI), $0
 	JEQ added
@@ -1445,6 +1499,8 @@ stored:
 	ADDQ AX, b-16(SP)
 	MOVQ tiles_cNext(DI), AX
 	ADDQ AX, c-24(SP)
+	MOVQ tiles_aRow(DI), AX
+	ADDQ AX, ahead-40(SP)
 	DECQ count-32(SP)
 	JNZ tile
 	VZEROUPPER
@@ -1532,7 +1588,7 @@ step:
 	VZEROUPPER
 	RET
 
-TEXT ·tile64AVX2(SB), NOSPLIT, $32-8
+TEXT ·tile64AVX2(SB), NOSPLIT, $40-8
 	MOVQ p+0(FP), DI
 	MOVQ tiles_a(DI), AX
 	MOVQ AX, a-8(SP)
@@ -1544,6 +1600,8 @@ TEXT ·tile64AVX2(SB), NOSPLIT, $32-8
 	MOVQ AX, count-32(SP)
 	MOVQ tiles_aStep(DI), DX
 	MOVQ tiles_bStep(DI), SI
+	IMUL3Q $6, tiles_aRow(DI), AX
+	MOVQ AX, ahead-40(SP)
 tile:
 	MOVQ a-8(SP), R8
 	MOVQ c-24(SP), BX
@@ -1590,6 +1648,8 @@ tile:
 	MOVQ b-16(SP), BX
 	MOVQ tiles_depth(DI), CX
 	XORQ AX, AX
+	MOVQ ahead-40(SP), DI
+	ADDQ R8, DI
 	PCALIGN $32
 step:
 	VMOVUPD 0(BX), Y12
@@ -1612,10 +1672,12 @@ step:
 	VBROADCASTSD (R13)(AX*1), Y14
 	VFMADD231PD Y12, Y14, Y10
 	VFMADD231PD Y13, Y14, Y11
+	PREFETCHT1 (DI)(AX*1)
 	ADDQ DX, AX
 	ADDQ SI, BX
 	DECQ CX
 	JNZ step
+	MOVQ p+0(FP), DI
 	MOVQ tiles_cRow(DI), AX
 	CMPB tiles_add(DI), $0
 	JEQ added
@@ -1697,12 +1759,14 @@ stored:
 	ADDQ AX, b-16(SP)
 	MOVQ tiles_cNext(DI), AX
 	ADDQ AX, c-24(SP)
+	MOVQ tiles_aRow(DI), AX
+	ADDQ AX, ahead-40(SP)
 	DECQ count-32(SP)
 	JNZ tile
 	VZEROUPPER
 	RET
 
-TEXT ·edge64x1AVX2(SB), NOSPLIT, $32-8
+TEXT ·edge64x1AVX2(SB), NOSPLIT, $40-8
 	MOVQ p+0(FP), DI
 	MOVQ tiles_columns(DI), CX
 	SUBQ $0, CX
@@ -1719,6 +1783,8 @@ TEXT ·edge64x1AVX2(SB), NOSPLIT, $32-8
 	MOVQ AX, count-32(SP)
 	MOVQ tiles_aStep(DI), DX
 	MOVQ tiles_bStep(DI), SI
+	IMUL3Q $6, tiles_aRow(DI), AX
+	MOVQ AX, ahead-40(SP)
 tile:
 	MOVQ a-8(SP), R8
 	MOVQ c-24(SP), BX
@@ -1759,6 +1825,8 @@ tile:
 	MOVQ b-16(SP), BX
 	MOVQ tiles_depth(DI), CX
 	XORQ AX, AX
+	MOVQ ahead-40(SP), DI
+	ADDQ R8, DI
 	PCALIGN $32
 step:
 	VMASKMOVPD 0(BX), Y15, Y6
@@ -1774,10 +1842,12 @@ step:
 	VFMADD231PD Y6, Y7, Y4
 	VBROADCASTSD (R13)(AX*1), Y7
 	VFMADD231PD Y6, Y7, Y5
+	PREFETCHT1 (DI)(AX*1)
 	ADDQ DX, AX
 	ADDQ SI, BX
 	DECQ CX
 	JNZ step
+	MOVQ p+0(FP), DI
 	MOVQ tiles_cRow(DI), AX
 	CMPB tiles_add(DI), $0
 	JEQ added
@@ -1841,12 +1911,14 @@ stored:
 	ADDQ AX, b-16(SP)
 	MOVQ tiles_cNext(DI), AX
 	ADDQ AX, c-24(SP)
+	MOVQ tiles_aRow(DI), AX
+	ADDQ AX, ahead-40(SP)
 	DECQ count-32(SP)
 	JNZ tile
 	VZEROUPPER
 	RET
 
-TEXT ·edge64x2AVX2(SB), NOSPLIT, $32-8
+TEXT ·edge64x2AVX2(SB), NOSPLIT, $40-8
 	MOVQ p+0(FP), DI
 	MOVQ tiles_columns(DI), CX
 	SUBQ $4, CX
@@ -1863,6 +1935,8 @@ TEXT ·edge64x2AVX2(SB), NOSPLIT, $32-8
 	MOVQ AX, count-32(SP)
 	MOVQ tiles_aStep(DI), DX
 	MOVQ tiles_bStep(DI), SI
+	IMUL3Q $6, tiles_aRow(DI), AX
+	MOVQ AX, ahead-40(SP)
 tile:
 	MOVQ a-8(SP), R8
 	MOVQ c-24(SP), BX
@@ -1909,6 +1983,8 @@ tile:
 	MOVQ b-16(SP), BX
 	MOVQ tiles_depth(DI), CX
 	XORQ AX, AX
+	MOVQ ahead-40(SP), DI
+	ADDQ R8, DI
 	PCALIGN $32
 step:
 	VMOVUPD 0(BX), Y12
@@ -1931,10 +2007,12 @@ step:
 	VBROADCASTSD (R13)(AX*1), Y14
 	VFMADD231PD Y12, Y14, Y10
 	VFMADD231PD Y13, Y14, Y11
+	PREFETCHT1 (DI)(AX*1)
 	ADDQ DX, AX
 	ADDQ SI, BX
 	DECQ CX
 	JNZ step
+	MOVQ p+0(FP), DI
 	MOVQ tiles_cRow(DI), AX
 	CMPB tiles_add(DI), $0
 	JEQ added
@@ -2016,12 +2094,14 @@ stored:
 	ADDQ AX, b-16(SP)
 	MOVQ tiles_cNext(DI), AX
 	ADDQ AX, c-24(SP)
+	MOVQ tiles_aRow(DI), AX
+	ADDQ AX, ahead-40(SP)
 	DECQ count-32(SP)
 	JNZ tile
 	VZEROUPPER
 	RET
 
-TEXT ·tile64AVX512(SB), NOSPLIT, $32-8
+TEXT ·tile64AVX512(SB), NOSPLIT, $40-8
 	MOVQ p+0(FP), DI
 	MOVQ tiles_a(DI), AX
 	MOVQ AX, a-8(SP)
@@ -2033,6 +2113,8 @@ TEXT ·tile64AVX512(SB), NOSPLIT, $32-8
 	MOVQ AX, count-32(SP)
 	MOVQ tiles_aStep(DI), DX
 	MOVQ tiles_bStep(DI), SI
+	IMUL3Q $8, tiles_aRow(DI), AX
+	MOVQ AX, ahead-40(SP)
 tile:
 	MOVQ a-8(SP), R8
 	MOVQ c-24(SP), BX
@@ -2117,6 +2199,8 @@ tile:
 	MOVQ b-16(SP), BX
 	MOVQ tiles_depth(DI), CX
 	XORQ AX, AX
+	MOVQ ahead-40(SP), DI
+	ADDQ R8, DI
 	PCALIGN $32
 step:
 	VMOVUPD 0(BX), Z24
@@ -2154,10 +2238,12 @@ step:
 	VFMADD231PD Z24, Z27, Z21
 	VFMADD231PD Z25, Z27, Z22
 	VFMADD231PD Z26, Z27, Z23
+	PREFETCHT1 (DI)(AX*1)
 	ADDQ DX, AX
 	ADDQ SI, BX
 	DECQ CX
 	JNZ step
+	MOVQ p+0(FP), DI
 	MOVQ tiles_cRow(DI), AX
 	CMPB tiles_add(DI), $0
 	JEQ added
@@ -2287,12 +2373,14 @@ stored:
 	ADDQ AX, b-16(SP)
 	MOVQ tiles_cNext(DI), AX
 	ADDQ AX, c-24(SP)
+	MOVQ tiles_aRow(DI), AX
+	ADDQ AX, ahead-40(SP)
 	DECQ count-32(SP)
 	JNZ tile
 	VZEROUPPER
 	RET
 
-TEXT ·edge64x1AVX512(SB), NOSPLIT, $32-8
+TEXT ·edge64x1AVX512(SB), NOSPLIT, $40-8
 	MOVQ p+0(FP), DI
 	MOVQ tiles_columns(DI), CX
 	SUBQ $0, CX
@@ -2309,6 +2397,8 @@ TEXT ·edge64x1AVX512(SB), NOSPLIT, $32-8
 	MOVQ AX, count-32(SP)
 	MOVQ tiles_aStep(DI), DX
 	MOVQ tiles_bStep(DI), SI
+	IMUL3Q $8, tiles_aRow(DI), AX
+	MOVQ AX, ahead-40(SP)
 tile:
 	MOVQ a-8(SP), R8
 	MOVQ c-24(SP), BX
@@ -2361,6 +2451,8 @@ tile:
 	MOVQ b-16(SP), BX
 	MOVQ tiles_depth(DI), CX
 	XORQ AX, AX
+	MOVQ ahead-40(SP), DI
+	ADDQ R8, DI
 	PCALIGN $32
 step:
 	VMOVUPD.Z 0(BX), K1, Z8
@@ -2380,10 +2472,12 @@ step:
 	VFMADD231PD Z8, Z9, Z6
 	VBROADCASTSD (R15)(AX*1), Z9
 	VFMADD231PD Z8, Z9, Z7
+	PREFETCHT1 (DI)(AX*1)
 	ADDQ DX, AX
 	ADDQ SI, BX
 	DECQ CX
 	JNZ step
+	MOVQ p+0(FP), DI
 	MOVQ tiles_cRow(DI), AX
 	CMPB tiles_add(DI), $0
 	JEQ added
@@ -2465,12 +2559,14 @@ stored:
 	ADDQ AX, b-16(SP)
 	MOVQ tiles_cNext(DI), AX
 	ADDQ AX, c-24(SP)
+	MOVQ tiles_aRow(DI), AX
+	ADDQ AX, ahead-40(SP)
 	DECQ count-32(SP)
 	JNZ tile
 	VZEROUPPER
 	RET
 
-TEXT ·edge64x2AVX512(SB), NOSPLIT, $32-8
+TEXT ·edge64x2AVX512(SB), NOSPLIT, $40-8
 	MOVQ p+0(FP), DI
 	MOVQ tiles_columns(DI), CX
 	SUBQ $8, CX
@@ -2487,6 +2583,8 @@ TEXT ·edge64x2AVX512(SB), NOSPLIT, $32-8
 	MOVQ AX, count-32(SP)
 	MOVQ tiles_aStep(DI), DX
 	MOVQ tiles_bStep(DI), SI
+	IMUL3Q $8, tiles_aRow(DI), AX
+	MOVQ AX, ahead-40(SP)
 tile:
 	MOVQ a-8(SP), R8
 	MOVQ c-24(SP), BX
@@ -2555,6 +2653,8 @@ tile:
 	MOVQ b-16(SP), BX
 	MOVQ tiles_depth(DI), CX
 	XORQ AX, AX
+	MOVQ ahead-40(SP), DI
+	ADDQ R8, DI
 	PCALIGN $32
 step:
 	VMOVUPD 0(BX), Z16
@@ -2583,10 +2683,12 @@ step:
 	VBROADCASTSD (R15)(AX*1), Z18
 	VFMADD231PD Z16, Z18, Z14
 	VFMADD231PD Z17, Z18, Z15
+	PREFETCHT1 (DI)(AX*1)
 	ADDQ DX, AX
 	ADDQ SI, BX
 	DECQ CX
 	JNZ step
+	MOVQ p+0(FP), DI
 	MOVQ tiles_cRow(DI), AX
 	CMPB tiles_add(DI), $0
 	JEQ added
@@ -2692,12 +2794,14 @@ stored:
 	ADDQ AX, b-16(SP)
 	MOVQ tiles_cNext(DI), AX
 	ADDQ AX, c-24(SP)
+	MOVQ tiles_aRow(DI), AX
+	ADDQ AX, ahead-40(SP)
 	DECQ count-32(SP)
 	JNZ tile
 	VZEROUPPER
 	RET
 
-TEXT ·edge64x3AVX512(SB), NOSPLIT, $32-8
+TEXT ·edge64x3AVX512(SB), NOSPLIT, $40-8
 	MOVQ p+0(FP), DI
 	MOVQ tiles_columns(DI), CX
 	SUBQ $16, CX
@@ -2714,6 +2818,8 @@ TEXT ·edge64x3AVX512(SB), NOSPLIT, $32-8
 	MOVQ AX, count-32(SP)
 	MOVQ tiles_aStep(DI), DX
 	MOVQ tiles_bStep(DI), SI
+	IMUL3Q $8, tiles_aRow(DI), AX
+	MOVQ AX, ahead-40(SP)
 tile:
 	MOVQ a-8(SP), R8
 	MOVQ c-24(SP), BX
@@ -2798,6 +2904,8 @@ tile:
 	MOVQ b-16(SP), BX
 	MOVQ tiles_depth(DI), CX
 	XORQ AX, AX
+	MOVQ ahead-40(SP), DI
+	ADDQ R8, DI
 	PCALIGN $32
 step:
 	VMOVUPD 0(BX), Z24
@@ -2835,10 +2943,12 @@ step:
 	VFMADD231PD Z24, Z27, Z21
 	VFMADD231PD Z25, Z27, Z22
 	VFMADD231PD Z26, Z27, Z23
+	PREFETCHT1 (DI)(AX*1)
 	ADDQ DX, AX
 	ADDQ SI, BX
 	DECQ CX
 	JNZ step
+	MOVQ p+0(FP), DI
 	MOVQ tiles_cRow(DI), AX
 	CMPB tiles_add(DI), $0
 	JEQ added
@@ -2968,6 +3078,8 @@ stored:
 	ADDQ AX, b-16(SP)
 	MOVQ tiles_cNext(DI), AX
 	ADDQ AX, c-24(SP)
+	MOVQ tiles_aRow(DI), AX
+	ADDQ AX, ahead-40(SP)
 	DECQ count-32(SP)
 	JNZ tile
 	VZEROUPPER

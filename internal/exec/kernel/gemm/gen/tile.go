@@ -65,7 +65,7 @@ func (k tileKernel) move(vector int, from, to string) {
 func (k tileKernel) place(vector int) string { return fmt.Sprintf("%d(BX)", vector*k.set.bytes) }
 
 func (k tileKernel) write() {
-	function(k.name(), 32)
+	function(k.name(), 40)
 	if k.edge {
 		k.loadMask()
 	}
@@ -75,6 +75,8 @@ func (k tileKernel) write() {
 	}
 	emit("MOVQ tiles_aStep(DI), DX")
 	emit("MOVQ tiles_bStep(DI), SI")
+	emit("IMUL3Q $%d, tiles_aRow(DI), AX", k.set.rows)
+	emit("MOVQ AX, ahead-40(SP)")
 	label("tile")
 	k.start()
 	k.multiply()
@@ -83,6 +85,8 @@ func (k tileKernel) write() {
 		emit("MOVQ tiles_%sNext(DI), AX", field)
 		emit("ADDQ AX, %s-%d(SP)", field, 8*(i+1))
 	}
+	emit("MOVQ tiles_aRow(DI), AX")
+	emit("ADDQ AX, ahead-40(SP)")
 	emit("DECQ count-32(SP)")
 	emit("JNZ tile")
 	leave()
@@ -124,10 +128,14 @@ func (k tileKernel) start() {
 	}
 }
 
+// multiply goes along the inner axis. Each tile of a run also prefetches one more of the rows that follow its own in a,
+// as the next run is likely to have those.
 func (k tileKernel) multiply() {
 	emit("MOVQ b-16(SP), BX")
 	emit("MOVQ tiles_depth(DI), CX")
 	emit("XORQ AX, AX")
+	emit("MOVQ ahead-40(SP), DI")
+	emit("ADDQ R8, DI")
 	emit("PCALIGN $32")
 	label("step")
 	for vector := range k.vectors {
@@ -139,10 +147,12 @@ func (k tileKernel) multiply() {
 			emit("VFMADD231P%s %s, %s, %s", k.precision(), k.b(vector), k.a(), k.sum(row, vector))
 		}
 	}
+	emit("PREFETCHT1 (DI)(AX*1)")
 	emit("ADDQ DX, AX")
 	emit("ADDQ SI, BX")
 	emit("DECQ CX")
 	emit("JNZ step")
+	emit("MOVQ p+0(FP), DI")
 }
 
 // store sets the rows of c to the sums, after adding to those what c holds if the tile says so.
