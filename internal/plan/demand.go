@@ -91,6 +91,14 @@ func (d *demand) wanted() (share float64) {
 	return min(share, 1)
 }
 
+// isWritten reports whether the pass of a root goes over all of the node's elements.
+func (d *demand) isWritten() bool {
+	return slices.ContainsFunc(d.passes, func(p pass) bool {
+		_, byRoot := p.by.(int)
+		return byRoot && p.share == 1
+	})
+}
+
 // passesOver returns the passes that a node makes over one of its inputs.
 func (r *round) passesOver(n, x *expr.Node) []pass {
 	d, ratio := r.demands[n], float64(n.Shape.Size())/float64(max(x.Shape.Size(), 1))

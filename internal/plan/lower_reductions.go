@@ -24,7 +24,10 @@ func init() {
 	lowers(inOwnPass, func(r *round, _ *expr.Node, op expr.Histogram, x []*exec.Node) *exec.Node {
 		return reduce.Histogram(r.b, x[0], op.Bins, float64(op.Low), float64(op.High))
 	})
-	lowers(inOwnPass, func(r *round, _ *expr.Node, op expr.MatMul, x []*exec.Node) *exec.Node {
+	lowers(inOwnPass, func(r *round, n *expr.Node, op expr.MatMul, x []*exec.Node) *exec.Node {
+		if r.demands[n].isWritten() {
+			return matmul.WrittenProduct(r.b, x[0], x[1], op.DType)
+		}
 		return matmul.Product(r.b, x[0], x[1], op.DType)
 	})
 }

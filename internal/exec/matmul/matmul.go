@@ -18,6 +18,15 @@ import (
 
 // Product multiplies stacks of matrices of any types that have the same leading axes, and gives the result as type d.
 func Product(b *exec.Builder, x, y *exec.Node, d chunk.DType) *exec.Node {
+	return multiply(b, x, y, d, false)
+}
+
+// WrittenProduct is Product for a result that is all written anyway, so that it may spill half as much to save work.
+func WrittenProduct(b *exec.Builder, x, y *exec.Node, d chunk.DType) *exec.Node {
+	return multiply(b, x, y, d, true)
+}
+
+func multiply(b *exec.Builder, x, y *exec.Node, d chunk.DType, written bool) *exec.Node {
 	rank := x.Rank()
 	shape, inner := x.Shape.With(rank-1, y.Shape[rank-1]), x.Shape[rank-1]
 	if inner == 0 || shape.Size() == 0 {
@@ -26,7 +35,7 @@ func Product(b *exec.Builder, x, y *exec.Node, d chunk.DType) *exec.Node {
 	p := product{sums: sumType(b, x, y, d), inner: inner, segment: inner}
 	inputs := p.operands(b, x, y)
 	var result *exec.Node
-	if side, ok := p.triangleSide(b, shape); ok {
+	if side, ok := p.triangleSide(b, shape, written); ok {
 		result = p.triangular(b, inputs, shape, side, d)
 	} else {
 		result = p.rectangular(b, inputs, shape, d)

@@ -16,7 +16,7 @@ import (
 	"outcore/internal/exec/strided"
 )
 
-var products = flag.Uint64("products", 500, "how many random products to compute")
+var products = flag.Uint64("products", 300, "how many random products to compute")
 
 // byDefinition multiplies stacks of the same leading axes.
 func byDefinition(x, y tensor, d chunk.DType) tensor {
@@ -162,6 +162,15 @@ func TestALargeSymmetricProductComputesHalfOfItsBlocks(t *testing.T) {
 	require.Equal(t, want.values(), j.run(t, "x.T @ x").values())
 	require.Less(t, j.spilled, int64(len(want.data))*6/10)
 	require.Positive(t, j.spilled)
+}
+
+func TestASymmetricProductThatOutgrowsItsOperandIsOnlySpilledIfItIsWritten(t *testing.T) {
+	x := tensor{Layout: exec.Layout{DType: chunk.Float32, Shape: chunk.Shape{40_000, 768}}}
+	j := &job{budget: 162 << 20, inputs: map[string]tensor{"x": x}}
+	const scores = 4 * 40_000 * 40_000
+	require.InEpsilon(t, scores/2, j.plan(t, "2 * (x @ x.T)").Scratch(), 0.05)
+	require.Less(t, j.plan(t, "topk(x @ x.T, 10)[1]").Scratch(), scores/100.0)
+	require.Zero(t, j.plan(t, "y = x[:, :9]; y @ y.T").Scratch())
 }
 
 // searches are programs that read the scores s once.

@@ -27,10 +27,10 @@ const (
 	leastSegment = 256
 )
 
-// area returns the most results of some type in a grain. A node that buffers them has room for several grains.
+// area returns the most results of some type in a grain. A node that buffers them has room for about one.
 func (p product) area(b *exec.Builder, d chunk.DType) int64 {
 	side := 32 * min(p.inner, mostArea)
-	return max(min(mostArea, b.Light()/4/d.Size(), max(side*side, leastArea)), 1)
+	return max(min(mostArea, b.Light()/2/d.Size(), max(side*side, leastArea)), 1)
 }
 
 func squareRoot(n int64) int64 { return int64(math.Sqrt(float64(n))) }
@@ -63,16 +63,14 @@ func (p product) grain(b *exec.Builder, inputs []*exec.Node, shape chunk.Shape, 
 func shareOut(shape, grain chunk.Shape) {
 	for {
 		axis := len(shape) - 2 // long rows are better to write
-		if grain[axis] < leastSplit {
+		if grain[axis] < leastSplit && grain[axis+1] > 2*grain[axis] {
 			axis++
 		}
 		count, parts := chunk.Grid{Shape: shape, Cell: grain}.Len(), strided.CeilDiv(shape[axis], grain[axis])
 		switch {
-		case grain[axis] < leastSplit:
-			return
-		case count < fewTasks:
+		case count < fewTasks && grain[axis] >= leastSplit:
 			parts *= 2
-		case count < 4*fewTasks && count%2 == 1:
+		case count < 4*fewTasks && count%2 == 1 && parts > 1 && grain[axis] >= leastSplit/2:
 			parts++
 		default:
 			return

@@ -13,15 +13,21 @@ import (
 // A symmetric product that is too large for one task is cut into square blocks. Only those on and below the diagonal are
 // computed, and they are spilled, so that the others can be read from them.
 
-// mostBlocks is the most blocks along a side of a triangle.
-const mostBlocks = 1 << 12
+const (
+	// mostBlocks is the most blocks along a side of a triangle.
+	mostBlocks = 1 << 12
+	// leastInner is the shortest inner axis at which a result takes well longer to compute than to spill and read.
+	leastInner = 512
+)
 
 // triangleSide returns the side of the blocks, if a product is computed as a triangle of them. One that is much larger
-// than its operand is not: its spill would cost about what it saves, and its reader may need no spill at all.
-func (p product) triangleSide(b *exec.Builder, shape chunk.Shape) (int64, bool) {
-	length, area := shape[len(shape)-1], p.area(b, p.sums)
-	side := evenly(length, min(squareRoot(area), leastSplit))
-	return side, p.symmetric && length > squareRoot(area) && length/2 <= p.inner && length/side <= mostBlocks
+// than its operand is not, unless it is written anyway: its reader may need no room for it at all.
+func (p product) triangleSide(b *exec.Builder, shape chunk.Shape, written bool) (int64, bool) {
+	length, most := shape[len(shape)-1], squareRoot(p.area(b, p.sums))
+	count := strided.CeilDiv(length, min(most, leastSplit))
+	count += count % 2 // those on the diagonal are half the work, and make up whole ones in pairs
+	pays := length/2 <= p.inner || written && p.inner >= leastInner
+	return strided.CeilDiv(length, count), p.symmetric && length > most && pays && count <= mostBlocks
 }
 
 // triangle is the blocks of a product that are not above its diagonal, row by row. Its shape is (segments, batch...,

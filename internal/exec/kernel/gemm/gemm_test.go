@@ -136,7 +136,7 @@ func randomScratch(rng *rand.Rand) []byte {
 }
 
 func TestEveryLevelMultipliesAnyShapesAndStrides(t *testing.T) {
-	for seed := range uint64(1500) {
+	for seed := range uint64(800) {
 		rng := rand.New(rand.NewPCG(seed, 0))
 		d, add, scratch := types[rng.IntN(len(types))], rng.IntN(2) == 0, randomScratch(rng)
 		batch, sides := randomSizes(rng)

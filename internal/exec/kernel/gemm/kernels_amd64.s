@@ -3176,11 +3176,14 @@ TEXT ·copy32To32(SB), NOSPLIT, $0-8
 	MOVQ plane_lines(DI), R10
 	MOVQ plane_length(DI), R11
 	LEAQ -8(R11), R12
+	IMUL3Q $16, R9, R13
+	ADDQ SI, R13
 line:
 	XORQ AX, AX
 	TESTQ R12, R12
 	JL element
 vector:
+	PREFETCHT1 (R13)(AX*4)
 	VMOVUPS (SI)(AX*4), Y0
 	VMOVUPS Y0, (BX)(AX*4)
 	ADDQ $8, AX
@@ -3196,6 +3199,7 @@ more:
 	JL element
 	ADDQ R8, BX
 	ADDQ R9, SI
+	ADDQ R9, R13
 	DECQ R10
 	JNZ line
 	VZEROUPPER
@@ -3257,11 +3261,14 @@ TEXT ·copy32To64(SB), NOSPLIT, $0-8
 	MOVQ plane_lines(DI), R10
 	MOVQ plane_length(DI), R11
 	LEAQ -4(R11), R12
+	IMUL3Q $16, R9, R13
+	ADDQ SI, R13
 line:
 	XORQ AX, AX
 	TESTQ R12, R12
 	JL element
 vector:
+	PREFETCHT1 (R13)(AX*4)
 	VCVTPS2PD (SI)(AX*4), Y0
 	VMOVUPS Y0, (BX)(AX*8)
 	ADDQ $4, AX
@@ -3278,6 +3285,7 @@ more:
 	JL element
 	ADDQ R8, BX
 	ADDQ R9, SI
+	ADDQ R9, R13
 	DECQ R10
 	JNZ line
 	VZEROUPPER
@@ -3334,11 +3342,14 @@ TEXT ·copy64To64(SB), NOSPLIT, $0-8
 	MOVQ plane_lines(DI), R10
 	MOVQ plane_length(DI), R11
 	LEAQ -4(R11), R12
+	IMUL3Q $16, R9, R13
+	ADDQ SI, R13
 line:
 	XORQ AX, AX
 	TESTQ R12, R12
 	JL element
 vector:
+	PREFETCHT1 (R13)(AX*8)
 	VMOVUPS (SI)(AX*8), Y0
 	VMOVUPS Y0, (BX)(AX*8)
 	ADDQ $4, AX
@@ -3354,6 +3365,7 @@ more:
 	JL element
 	ADDQ R8, BX
 	ADDQ R9, SI
+	ADDQ R9, R13
 	DECQ R10
 	JNZ line
 	VZEROUPPER

@@ -43,6 +43,9 @@ func loadPlane() {
 	}
 }
 
+// linesAhead is how far ahead a copy prefetches, as short lines that are far apart defeat the processor's own guesses.
+const linesAhead = 16
+
 // copyRows copies each line of the source to a line of the destination.
 func (c conversion) copyRows() {
 	lanes := 32 / c.to
@@ -50,11 +53,14 @@ func (c conversion) copyRows() {
 	function(c.name("copy"), 0)
 	loadPlane()
 	emit("LEAQ -%d(R11), R12", lanes)
+	emit("IMUL3Q $%d, R9, R13", linesAhead)
+	emit("ADDQ SI, R13")
 	label("line")
 	emit("XORQ AX, AX")
 	emit("TESTQ R12, R12")
 	emit("JL element")
 	label("vector")
+	emit("PREFETCHT1 (R13)(AX*%d)", c.from)
 	c.load(from, 0)
 	emit("VMOVUPS Y0, %s", to)
 	emit("ADDQ $%d, AX", lanes)
@@ -70,6 +76,7 @@ func (c conversion) copyRows() {
 	emit("JL element")
 	emit("ADDQ R8, BX")
 	emit("ADDQ R9, SI")
+	emit("ADDQ R9, R13")
 	emit("DECQ R10")
 	emit("JNZ line")
 	leave()
