@@ -175,8 +175,20 @@ func (s *Stage) Traffic() (read, written float64) {
 	return read, s.Written()
 }
 
-// Written returns the bytes that the stage writes.
-func (s *Stage) Written() float64 { return s.elements() * float64(s.Node.Size()) }
+// Shortener is an Op that calls Task.ShortenTile.
+type Shortener interface {
+	// KeptShare guesses the part of each tile that is spilled.
+	KeptShare() float64
+}
+
+// Written returns the bytes that the stage writes, or a guess if they depend on the data.
+func (s *Stage) Written() float64 {
+	bytes := s.elements() * float64(s.Node.Size())
+	if op, ok := s.Node.Op.(Shortener); ok {
+		return bytes * op.KeptShare()
+	}
+	return bytes
+}
 
 // Scratch estimates the most bytes that the plan's spills take at once. A spill is deleted when the last stage that
 // reads it is done.

@@ -136,6 +136,14 @@ func workOf(n *expr.Node) float64 {
 		return bytes
 	case expr.GroupCount, expr.GroupReduce:
 		return 4 * float64(n.Inputs[0].Shape.Size())
+	case expr.Filter:
+		var taps float64
+		for _, kernel := range n.Inputs[1:] {
+			taps += float64(kernel.Shape.Size())
+		}
+		return bytes + elements*taps/2
+	case expr.Zoom, expr.Label:
+		return 16 * elements
 	case expr.Reduce:
 		return float64(n.Inputs[0].Bytes()) / 8
 	case expr.MatMul:

@@ -259,6 +259,11 @@ func (m mergedFaces) Needs(_ *exec.Node, r chunk.Region, need exec.Need) {
 	needRows(m.lower.faces.rows, m.childrenOf(boxes), need)
 }
 
+// Guess implements exec.Guesser.
+func (m mergedFaces) Guess(n *exec.Node, r chunk.Region, need exec.Need) {
+	m.Needs(n, r, usedPart(need))
+}
+
 func (m mergedFaces) Read(t *exec.Task, _ *exec.Node, r chunk.Region, dst strided.Array) error {
 	defer t.Work.Release(t.Work.Mark())
 	box, first, faces := r[:len(r)-1], r[len(r)-1].Start/4, strided.As[int32](dst.Data)

@@ -91,6 +91,9 @@ func (c counter) blocksOf(segments chunk.Region) chunk.Region {
 
 func (c counter) Needs(_ *exec.Node, r chunk.Region, need exec.Need) { c.needs(c.blocksOf(r), need) }
 
+// Guess implements exec.Guesser.
+func (c counter) Guess(n *exec.Node, r chunk.Region, need exec.Need) { c.Needs(n, r, usedPart(need)) }
+
 func (c counter) Read(t *exec.Task, _ *exec.Node, r chunk.Region, dst strided.Array) error {
 	defer t.Work.Release(t.Work.Mark())
 	l, err := c.load(t, c.blocksOf(r))
@@ -156,6 +159,9 @@ func (p painter) Needs(_ *exec.Node, r chunk.Region, need exec.Need) {
 		p.labels.needs(blocks, need)
 	}
 }
+
+// Guess implements exec.Guesser.
+func (p painter) Guess(n *exec.Node, r chunk.Region, need exec.Need) { p.Needs(n, r, usedPart(need)) }
 
 func (p painter) Read(t *exec.Task, _ *exec.Node, r chunk.Region, dst strided.Array) error {
 	for o := range (chunk.Grid{Shape: p.shape, Cell: p.cell}).Overlaps(r) {

@@ -34,6 +34,25 @@ func (o rows) Read(t *exec.Task, n *exec.Node, r chunk.Region, dst strided.Array
 
 func (o rows) Needs(n *exec.Node, r chunk.Region, need exec.Need) { o.needs(n, r[:len(r)-1], need) }
 
+// Guess implements exec.Guesser.
+func (o rows) Guess(n *exec.Node, r chunk.Region, need exec.Need) { o.Needs(n, r, usedPart(need)) }
+
+// KeptShare implements exec.Shortener.
+func (rows) KeptShare() float64 { return 1.0 / usedShare }
+
+// usedShare is how many times longer a row is declared than it is guessed to be.
+const usedShare = 16
+
+// usedPart cuts down the rows that need is told of. They are the only nodes of bytes here.
+func usedPart(need exec.Need) exec.Need {
+	return func(n *exec.Node, r chunk.Region) {
+		if last := len(r) - 1; n.DType == chunk.Uint8 {
+			r = r.With(last, chunk.Range(0, strided.CeilDiv(r[last].Count, usedShare)))
+		}
+		need(n, r)
+	}
+}
+
 // needRows names all of the rows of some boxes.
 func needRows(n *exec.Node, boxes chunk.Region, need exec.Need) {
 	need(n, append(slices.Clone(boxes), chunk.Range(0, n.Shape[len(boxes)])))
