@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"math"
 	"os"
 	"slices"
 	"strings"
@@ -11,12 +12,16 @@ import (
 // says that it must be, so a result too large for the disk is computed and checked without being kept.
 type largeCase struct{ name, input, program string }
 
+// cubeEdges starts the programs of "cubes", a volume of bytes that is 1 in a cube of 5 in each cube of 7.
+const cubeEdges = "i = arange(EDGE); a = (i % 7 < 5).astype('uint8'); "
+
 // In "tall", N x 50, and "wide", 50 x N, each element is its row's number; r and c are the row and column numbers.
 var largeInputs = map[string]string{
-	"tall": `broadcast_to(arange(N, dtype="int32")[:, None], (N, 50))`,
-	"wide": `broadcast_to(arange(50, dtype="uint8")[:, None], (50, N))`,
-	"long": `arange(LONG, dtype="int64").astype("uint8")`,
-	"huge": `broadcast_to(arange(N * 7 // 5, dtype="int32")[:, None], (N * 7 // 5, 50))`,
+	"tall":  `broadcast_to(arange(N, dtype="int32")[:, None], (N, 50))`,
+	"wide":  `broadcast_to(arange(50, dtype="uint8")[:, None], (50, N))`,
+	"long":  `arange(LONG, dtype="int64").astype("uint8")`,
+	"cubes": cubeEdges + `a[:, None, None] * a[:, None] * a`,
+	"huge":  `broadcast_to(arange(N * 7 // 5, dtype="int32")[:, None], (N * 7 // 5, 50))`,
 }
 
 var largeCases = []largeCase{
@@ -49,11 +54,17 @@ var largeCases = []largeCase{
 	{"pad of a tensor larger than memory", "huge", "n = x.shape[0]; all(pad(x, 2, 'edge') == clip(arange(-2, n + 2, dtype='int32'), 0, n - 1)[:, None])"},
 	{"topk of a tensor larger than memory", "huge", "v, i = topk(x, 100, axis=None); " +
 		"all(v == x.shape[0] - 1 - arange(100) // 50) & all(i == 50 * v.astype('int64') + arange(100) % 50)"},
+	{"label of many objects", "cubes", cubeEdges + "y, n = ndimage.label(x); k = (EDGE + 6) // 7; j = (i // 7).astype('int32'); " +
+		"(n == k ** 3) & all(y == x * ((j[:, None, None] * k + j[:, None]) * k + j + 1))"},
+	{"label of one object in every block", "cubes", "y, n = ndimage.label(x == 0); (n == 1) & all(y == 1 - x)"},
+	{"Gaussian filter", "cubes", cubeEdges + "w = exp(-arange(-8, 9) ** 2 / 8); " +
+		"g = (sliding_window_view(pad(a, 8, 'symmetric'), 17) @ (w / w.sum())).astype('float32'); " +
+		"max(abs(ndimage.gaussian_filter(x, 2, output='float32') - g[:, None, None] * g[:, None] * g)) < 1e-6"},
 }
 
 func large(s *settings) error {
 	n := int64(s.size) / 50
-	sizes := strings.NewReplacer("None", "None", "N", fmt.Sprint(n), "LONG", fmt.Sprint(n*44/256*256))
+	sizes := strings.NewReplacer("None", "None", "EDGE", fmt.Sprint(int64(math.Cbrt(s.size))), "N", fmt.Sprint(n), "LONG", fmt.Sprint(n*44/256*256))
 	fmt.Printf("| check | input | seconds | peak MiB |\n|---|---|---|---|\n")
 	made := ""
 	for _, c := range largeCases {
