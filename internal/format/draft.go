@@ -213,3 +213,12 @@ func (d Draft) Discard(ctx context.Context) error {
 	}
 	return errors.Join(os.RemoveAll(d.merging()), os.RemoveAll(d.Temporary()))
 }
+
+// Check is the function Check for a job's only draft. Other modules reach it through scheduler.Config.
+func (d Draft) Check() error {
+	_, err := Check(context.Background(), []Draft{d})
+	return err
+}
+
+// Publish is the function Publish for a job's only draft. Other modules reach it through scheduler.Config.
+func (d Draft) Publish(ctx context.Context) error { return Publish(ctx, d) }

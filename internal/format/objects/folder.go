@@ -54,7 +54,9 @@ func (f folder) Put(_ context.Context, key string, data []byte) error {
 
 func (f folder) List(_ context.Context, key string) ([]string, error) { return host.List(f.path(key)) }
 
-func (f folder) Remove(_ context.Context, keys ...string) error {
+func (f folder) Remove(ctx context.Context, key string) error { return f.RemoveEach(ctx, key) }
+
+func (f folder) RemoveEach(_ context.Context, keys ...string) error {
 	for _, key := range keys {
 		if err := os.RemoveAll(f.path(key)); err != nil {
 			return err

@@ -17,8 +17,10 @@ type Bucket interface {
 	Put(ctx context.Context, key string, data []byte) error
 	// List returns the names directly under a key, in order.
 	List(ctx context.Context, key string) ([]string, error)
-	// Remove removes the object at each key, and all under it.
-	Remove(ctx context.Context, keys ...string) error
+	// Remove removes the object at a key, and all under it.
+	Remove(ctx context.Context, key string) error
+	// RemoveEach is Remove for several keys, in as few requests as it can.
+	RemoveEach(ctx context.Context, keys ...string) error
 }
 
 // Object is an object open for reading.

@@ -123,7 +123,9 @@ func (s s3) List(ctx context.Context, key string) (names []string, err error) {
 // deleteBatch is the most objects that one request deletes.
 const deleteBatch = 1000
 
-func (s s3) Remove(ctx context.Context, keys ...string) error {
+func (s s3) Remove(ctx context.Context, key string) error { return s.RemoveEach(ctx, key) }
+
+func (s s3) RemoveEach(ctx context.Context, keys ...string) error {
 	if len(keys) == 0 {
 		return nil
 	}

@@ -104,7 +104,7 @@ func TestBothKindsOfBucketKeepTheContract(t *testing.T) {
 		require.ErrorIs(t, err, fs.ErrNotExist)
 		_, err = Get(t.Context(), b, "absent", 10)
 		require.ErrorIs(t, err, fs.ErrNotExist)
-		require.NoError(t, b.Remove(t.Context(), "d", "x", "absent"))
+		require.NoError(t, b.RemoveEach(t.Context(), "d", "x", "absent"))
 		names, err := b.List(t.Context(), "")
 		require.NoError(t, err)
 		require.Equal(t, []string{"a b+%?#é", "d.x"}, names)
@@ -303,7 +303,7 @@ func TestDeletesGoInBatches(t *testing.T) {
 		server.Put(fmt.Sprint("a/c/", i, "/0"), nil)
 	}
 	server.Put("a/cc", nil)
-	require.NoError(t, b.Remove(t.Context(), keys...))
+	require.NoError(t, b.RemoveEach(t.Context(), keys...))
 	require.Equal(t, []string{"a/cc", "a/x"}, server.Keys())
 	require.LessOrEqual(t, len(server.Requests()), 8)
 }
@@ -332,11 +332,11 @@ func TestAFailureInsideABatchOfDeletesIsSeen(t *testing.T) {
 		failsOne("InternalError"), func(w http.ResponseWriter) { fakes3.Fail(w, http.StatusNotImplemented, "NotImplemented") },
 	} {
 		batches(answer)
-		require.NoError(t, b.Remove(t.Context(), "x", "y"))
+		require.NoError(t, b.RemoveEach(t.Context(), "x", "y"))
 		require.Empty(t, server.Keys())
 	}
 	batches(failsOne("AccessDenied"))
-	require.ErrorContains(t, b.Remove(t.Context(), "x", "y"), "s3:DeleteObject")
+	require.ErrorContains(t, b.RemoveEach(t.Context(), "x", "y"), "s3:DeleteObject")
 }
 
 func TestProfiles(t *testing.T) {

@@ -108,7 +108,7 @@ func (d draft) finishRemote(ctx context.Context, bucket objects.Bucket, pending 
 	if err := putDocument(ctx, bucket, d.documentName(), documents[d.documentName()]); err != nil {
 		return err
 	}
-	if err := bucket.Remove(ctx, unused...); err != nil {
+	if err := bucket.RemoveEach(ctx, unused...); err != nil {
 		return err
 	}
 	if err := d.announce(ctx, true); err != nil {
@@ -156,7 +156,7 @@ func removeChunks(ctx context.Context, bucket objects.Bucket, unused func(keyFor
 	names, err := bucket.List(ctx, "")
 	names = slices.DeleteFunc(names, func(name string) bool { return formOf(name) == noKeys || !unused(formOf(name)) })
 	if err == nil {
-		err = bucket.Remove(ctx, names...)
+		err = bucket.RemoveEach(ctx, names...)
 	}
 	if err != nil {
 		return fmt.Errorf("removing unused chunks: %w", err)
@@ -165,7 +165,7 @@ func removeChunks(ctx context.Context, bucket objects.Bucket, unused func(keyFor
 }
 
 func (d draft) removeStaged(ctx context.Context, bucket objects.Bucket) error {
-	return bucket.Remove(ctx, d.stagingPrefix(), d.finalName())
+	return bucket.RemoveEach(ctx, d.stagingPrefix(), d.finalName())
 }
 
 // discardRemote removes the draft's chunks, unless their keys are by now those of the array there or of another job.
