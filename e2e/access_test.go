@@ -131,7 +131,7 @@ func TestMalformedMessagesAndJobsDoNotStopAWorker(t *testing.T) {
 		"", "[", "null", `{"job":"../x","verb":"release"}`, `{"version":"../..","verb":"drop"}`,
 		`{"job":"` + running + `","stage":-1,"epoch":9,"verb":"forget"}`, `{"job":"` + running + `","stage":0,"number":-5,"epoch":9}`,
 	} {
-		for _, subject := range []string{wire.SubjectTasks(alive[0].Instance), wire.SubjectOrders(alive[0].ID), wire.SubjectResults, wire.SubjectLocate, wire.SubjectWake} {
+		for _, subject := range []string{wire.SubjectTasks(alive[0].Instance), wire.SubjectCommands(alive[0].ID), wire.SubjectResults, wire.SubjectLocate, wire.SubjectWake} {
 			require.NoError(t, bus.Conn.Publish(subject, []byte(message)))
 		}
 	}
@@ -141,7 +141,7 @@ func TestMalformedMessagesAndJobsDoNotStopAWorker(t *testing.T) {
 		"nobudget": {Program: "sort(arange(99))"}, "nooutput": {Program: "1", Budget: 1 << 24, Outputs: []job.Output{{}}},
 		"badinput": {Program: "x", Budget: 1 << 24, Inputs: map[string]job.Input{"x": {Version: "../x", Layout: exec.Layout{DType: chunk.Int8}}}},
 	} {
-		require.NoError(t, job.NewBooks(records).Create(context.Background(), id, spec))
+		require.NoError(t, job.NewRecords(records).Create(context.Background(), id, spec))
 		bus.Tell(wire.SubjectWake, id)
 		p.fails(2, "malformed", "wait", id)
 	}

@@ -105,7 +105,7 @@ func (s scene) logTakeover(victim *rig.Worker) {
 	killed := *s.stopped.Load()
 	var moved atomic.Bool
 	_, err := wire.Listen(s.bus, wire.SubjectTasks("*"), func(task wire.Task) {
-		if time.Since(killed) > wire.Life/2 && (task.Epoch > 1 || task.Moves > 0) {
+		if time.Since(killed) > wire.TTL/2 && (task.Epoch > 1 || task.Moves > 0) {
 			moved.Store(true)
 		}
 	})

@@ -24,10 +24,10 @@ type jobError struct{ error }
 func (e jobError) Unwrap() error { return e.error }
 
 const (
-	newsInterval = 100 * time.Millisecond
-	saveInterval = 2 * time.Second
-	// slowOrder bounds an order that waits for a disk.
-	slowOrder = time.Hour
+	updateInterval = 100 * time.Millisecond
+	saveInterval   = 2 * time.Second
+	// slowCommand bounds a command that waits for a disk.
+	slowCommand = time.Hour
 )
 
 // driver takes one job from its record to its end. The fields of its run, and summary, belong to the leader's lock.
@@ -43,7 +43,7 @@ type driver struct {
 
 func (d *driver) drive() (err error) {
 	defer fault.Contain(&err)
-	defer d.Bus.Tell(wire.SubjectNews(d.record.ID), wire.News{Changed: true})
+	defer d.Bus.Tell(wire.SubjectUpdates(d.record.ID), wire.Update{Changed: true})
 	err = d.save(func(r *job.Record) {
 		if r.Epoch++; r.State == job.Interrupted || r.State == job.Computed { // it has expired
 			r.State = job.Cancelled
@@ -69,11 +69,11 @@ func (d *driver) drive() (err error) {
 	d.Log.Info("job "+string(d.record.State), "job", d.record.ID, "error", d.record.Error)
 	switch state := d.record.State; {
 	case state == job.Interrupted:
-		d.warn("pausing", d.orderAll(wire.Order{Verb: wire.Pause, Job: d.record.ID}))
+		d.warn("pausing", d.broadcast(wire.Command{Verb: wire.Pause, Job: d.record.ID}))
 	case state == job.Computed:
-		d.warn("deleting scratch files", d.orderAll(wire.Order{Verb: wire.Release, Job: d.record.ID}))
+		d.warn("deleting scratch files", d.broadcast(wire.Command{Verb: wire.Release, Job: d.record.ID}))
 	case state.Ended():
-		d.warn("deleting scratch files", d.orderAll(wire.Order{Verb: wire.Release, Job: d.record.ID}))
+		d.warn("deleting scratch files", d.broadcast(wire.Command{Verb: wire.Release, Job: d.record.ID}))
 		d.warn("sweeping", d.sweep())
 		return d.Books.Archive(d.ctx, d.record)
 	}
@@ -136,8 +136,8 @@ func (d *driver) compute() error {
 	}
 }
 
-// recruit has every worker that is new to the job prepare it.
-func (d *driver) recruit() error {
+// prepareWorkers has every worker that is new to the job prepare it.
+func (d *driver) prepareWorkers() error {
 	var fresh []*worker
 	d.step(func(m *machine) {
 		for _, w := range m.workers {
@@ -149,7 +149,7 @@ func (d *driver) recruit() error {
 	if len(fresh) == 0 {
 		return nil
 	}
-	d.order(fresh, d.command(wire.Prepare), 5*time.Minute, func(w *worker, answer wire.Answer, err error) {
+	d.send(fresh, d.command(wire.Prepare), 5*time.Minute, func(w *worker, reply wire.Reply, err error) {
 		if err == nil || !wire.FailureOf(err).Unreachable {
 			d.asked[w] = err
 		}
@@ -157,7 +157,7 @@ func (d *driver) recruit() error {
 			d.Log.Info("a worker declines a job", "job", d.record.ID, "reason", err)
 		}
 		if err == nil {
-			d.machine.enlist(d.run, w, answer.Finished)
+			d.machine.enrol(d.run, w, reply.Finished)
 		}
 	})
 	d.step(func(m *machine) {
@@ -167,8 +167,8 @@ func (d *driver) recruit() error {
 	return d.ctx.Err()
 }
 
-func (d *driver) command(verb wire.Verb) wire.Order {
-	return wire.Order{Verb: verb, Job: d.record.ID, Epoch: d.record.Epoch}
+func (d *driver) command(verb wire.Verb) wire.Command {
+	return wire.Command{Verb: verb, Job: d.record.ID, Epoch: d.record.Epoch}
 }
 
 // refusal returns why no worker runs the job, if all that there are have declined it.
@@ -183,10 +183,10 @@ func (d *driver) refusal(m *machine) (err error) {
 
 // await waits until every stage that is needed is complete.
 func (d *driver) await() error {
-	news := time.NewTicker(newsInterval)
-	defer news.Stop()
+	updates := time.NewTicker(updateInterval)
+	defer updates.Stop()
 	for saved := time.Now(); ; {
-		err := d.recruit()
+		err := d.prepareWorkers()
 		var (
 			complete bool
 			forget   []int
@@ -210,14 +210,14 @@ func (d *driver) await() error {
 			return err
 		}
 		if len(forget) > 0 {
-			o := d.command(wire.Forget)
-			o.Stages = forget
-			d.order(members, o, slowOrder, func(*worker, wire.Answer, error) {}) // at worst it stays until the job ends
+			c := d.command(wire.Forget)
+			c.Stages = forget
+			d.send(members, c, slowCommand, func(*worker, wire.Reply, error) {}) // at worst it stays until the job ends
 		}
 		if progress.Stage > 0 {
 			read, written := d.plan.Stages[progress.Stage-1].Traffic()
 			progress.Name, progress.Bytes = d.plan.Stages[progress.Stage-1].Name(), max(read, written)
-			d.Bus.Tell(wire.SubjectNews(d.record.ID), wire.News{Progress: progress})
+			d.Bus.Tell(wire.SubjectUpdates(d.record.ID), wire.Update{Progress: progress})
 		}
 		if d.stale.Swap(false) || time.Since(saved) > saveInterval {
 			if err := d.save(func(r *job.Record) { r.Progress = progress }); errors.Is(err, errMoved) {
@@ -229,7 +229,7 @@ func (d *driver) await() error {
 		case <-d.ctx.Done():
 			return d.ctx.Err()
 		case <-d.run.changed:
-		case <-news.C:
+		case <-updates.C:
 		}
 	}
 }
@@ -239,7 +239,7 @@ func (d *driver) await() error {
 func (d *driver) seal() (err error) {
 	var writers []*worker
 	results := make([]job.Result, len(d.results))
-	holders, durable := make([]wire.Whereabouts, len(d.results)), d.Durable != nil
+	holders, durable := make([]wire.Locations, len(d.results)), d.Durable != nil
 	d.step(func(m *machine) {
 		wrote := map[*worker]bool{}
 		for _, planned := range d.plan.Stages {
@@ -263,7 +263,7 @@ func (d *driver) seal() (err error) {
 		}
 	})
 	if err == nil {
-		err = d.orderEach(writers, wire.Seal)
+		err = d.mustSend(writers, wire.Seal)
 	}
 	for _, planned := range d.plan.Stages {
 		if err != nil || planned.Role != exec.Outputs || d.record.Spec.Outputs[planned.Index].Version == "" {
@@ -289,9 +289,9 @@ func (d *driver) seal() (err error) {
 	return d.save(func(r *job.Record) { r.State, r.Results, r.Progress = job.Committing, results, job.Progress{} })
 }
 
-// orderEach gives an order on which the job depends. A worker that answers with an error fails the job.
-func (d *driver) orderEach(workers []*worker, verb wire.Verb) (failed error) {
-	d.order(workers, d.command(verb), slowOrder, func(_ *worker, _ wire.Answer, err error) {
+// mustSend gives a command on which the job depends. A worker that answers with an error fails the job.
+func (d *driver) mustSend(workers []*worker, verb wire.Verb) (failed error) {
+	d.send(workers, d.command(verb), slowCommand, func(_ *worker, _ wire.Reply, err error) {
 		if err != nil && !wire.FailureOf(err).Unreachable {
 			failed = jobError{fmt.Errorf("finishing the outputs: %w", err)}
 		} else if failed == nil {
@@ -301,8 +301,8 @@ func (d *driver) orderEach(workers []*worker, verb wire.Verb) (failed error) {
 	return failed
 }
 
-// orderOnDrafts has one worker that can open the job's files, if it writes any, do something to their drafts.
-func (d *driver) orderOnDrafts(verb wire.Verb) error {
+// sendForDrafts has one worker that can open the job's files, if it writes any, do something to their drafts.
+func (d *driver) sendForDrafts(verb wire.Verb) error {
 	drafts := d.record.Drafts()
 	if len(drafts) == 0 {
 		return nil
@@ -319,12 +319,12 @@ func (d *driver) orderOnDrafts(verb wire.Verb) error {
 	if chosen == nil {
 		return fmt.Errorf("there is no worker to %s the job's files", verb)
 	}
-	return d.orderEach([]*worker{chosen}, verb)
+	return d.mustSend([]*worker{chosen}, verb)
 }
 
 // commit gives the outputs their names. It can be repeated.
 func (d *driver) commit() error {
-	if err := d.orderOnDrafts(wire.Publish); err != nil {
+	if err := d.sendForDrafts(wire.Publish); err != nil {
 		return err
 	}
 	next, err := d.Books.Name(d.ctx, &d.record)

@@ -113,7 +113,7 @@ func (m *machine) remove(w *worker) {
 // tick lets time pass.
 func (m *machine) tick() {
 	for _, w := range m.workers {
-		if m.now.Sub(w.seen) > wire.Life {
+		if m.now.Sub(w.seen) > wire.TTL {
 			m.remove(w)
 		}
 	}
@@ -130,7 +130,7 @@ func (m *machine) find(id string) *run {
 // add takes a job up. None of its tasks is sent until it is started.
 func (m *machine) add(r *run) { m.runs = append(m.runs, r) }
 
-// suspend stops a job, so that its plan can change. Its workers have to be enlisted again.
+// suspend stops a job, so that its plan can change. Its workers have to be enrolled again.
 func (m *machine) suspend(r *run) {
 	for _, w := range m.workers {
 		for id := range w.running {
@@ -153,8 +153,8 @@ func (m *machine) drop(r *run) {
 	m.tick()
 }
 
-// enlist makes a worker one of a job's, and takes note of the tasks that it has finished.
-func (m *machine) enlist(r *run, w *worker, finished map[int][][2]int64) {
+// enrol makes a worker one of a job's, and takes note of the tasks that it has finished.
+func (m *machine) enrol(r *run, w *worker, finished map[int][][2]int64) {
 	if m.numbered[w.number] == nil {
 		return
 	}
@@ -290,7 +290,7 @@ func (m *machine) send(r *run, w *worker) bool {
 }
 
 // holders returns who has each task's result.
-func (m *machine) holders(s *stage) (holders wire.Whereabouts) {
+func (m *machine) holders(s *stage) (holders wire.Locations) {
 	for _, number := range s.holders {
 		holders.Holders = holders.Holders.Add(m.name(number))
 	}

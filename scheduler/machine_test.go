@@ -29,7 +29,7 @@ func simulate(workers, slots int) simulation {
 func (s simulation) join(id string, slots int) {
 	s.beat(wire.Worker{ID: id, Instance: id, Protocol: job.Protocol, Slots: slots})
 	for _, r := range slices.Clone(s.runs) {
-		s.enlist(r, s.workers[id], nil)
+		s.enrol(r, s.workers[id], nil)
 		s.replan(r)
 	}
 }
@@ -55,7 +55,7 @@ func (s simulation) startPlan(id string, home func(int, int64) string, aheadLimi
 	}
 	s.add(r)
 	for _, w := range s.workers {
-		s.enlist(r, w, nil)
+		s.enrol(r, w, nil)
 	}
 	s.replan(r)
 	return r
@@ -81,9 +81,9 @@ func TestASilentWorkersTasksMoveAfterItsLife(t *testing.T) {
 	s := simulate(2, 1)
 	r := s.start("a", nil, 2)
 	s.answer(slices.IndexFunc(s.outbox, func(d delivery) bool { return d.to.ID == "w0" }), nil)
-	s.pass(wire.Life, "w0")
+	s.pass(wire.TTL, "w0")
 	require.Len(t, s.outbox, 1)
-	s.pass(wire.Beat, "w0")
+	s.pass(wire.Heartbeat, "w0")
 	_, counted := s.answer(0, nil)
 	require.False(t, counted, "a worker that has been given up is not believed")
 	d, counted := s.answer(0, nil)

@@ -145,10 +145,10 @@ func (d *driver) adopt(c compiled) (err error) {
 // clearAway deletes the half-written outputs of a job that begins again. Its record has no plan until that is done,
 // so a later driver does it again.
 func (d *driver) clearAway() error {
-	if err := d.orderAll(d.command(wire.Pause)); err != nil {
+	if err := d.broadcast(d.command(wire.Pause)); err != nil {
 		return err
 	}
-	if err := d.orderOnDrafts(wire.Discard); err != nil {
+	if err := d.sendForDrafts(wire.Discard); err != nil {
 		return err
 	}
 	d.warn("sweeping", d.sweep())

@@ -75,7 +75,7 @@ func TestEveryJobEndsWhateverIsLost(t *testing.T) {
 			someone := s.workers[ids[rng.IntN(len(ids))]]
 			switch luck := rng.IntN(40); {
 			case len(s.outbox) == 0:
-				s.pass(wire.Beat, ids...)
+				s.pass(wire.Heartbeat, ids...)
 			case luck == 0 && step < 300: // a worker dies, and comes back without its disk
 				s.remove(someone)
 				s.join(someone.ID, 2)

@@ -30,7 +30,7 @@ import (
 // Config is what a scheduler works with.
 type Config struct {
 	Bus     *wire.Bus
-	Books   *job.Books
+	Books   *job.Records  // the catalog and the jobs
 	Durable *durable.Copy // nil if the cluster has none
 	// Only, if not empty, is the one job to run, outside any cluster.
 	Only string
@@ -48,11 +48,11 @@ const maxActive = 32
 func Run(ctx context.Context, config Config) {
 	leases := kv.Table[string]{Store: config.Bus.Live, Kind: "lease"}
 	renew := func(ctx context.Context, at kv.Revision) (kv.Revision, error) {
-		ctx, cancel := context.WithTimeout(ctx, 2*wire.Beat)
+		ctx, cancel := context.WithTimeout(ctx, 2*wire.Heartbeat)
 		defer cancel()
 		return leases.Put(ctx, "scheduler", "held", at)
 	}
-	for ok := true; ok; ok = wire.Sleep(ctx, wire.Beat/2) {
+	for ok := true; ok; ok = wire.Sleep(ctx, wire.Heartbeat/2) {
 		at, err := renew(ctx, kv.Absent)
 		if err != nil {
 			continue
@@ -62,7 +62,7 @@ func Run(ctx context.Context, config Config) {
 		term, end := context.WithCancelCause(ctx)
 		var leading sync.WaitGroup
 		leading.Go(func() { end(lead(term, config)) })
-		for wire.Sleep(term, wire.Beat) {
+		for wire.Sleep(term, wire.Heartbeat) {
 			if renewed, err := renew(context.WithoutCancel(ctx), at); err == nil {
 				at = renewed
 			} else {
@@ -73,7 +73,7 @@ func Run(ctx context.Context, config Config) {
 		leading.Wait()
 		config.Leading.Store(false)
 		config.Log.Info("no longer scheduling", "cause", context.Cause(term))
-		brief, cancel := context.WithTimeout(context.WithoutCancel(ctx), wire.Beat)
+		brief, cancel := context.WithTimeout(context.WithoutCancel(ctx), wire.Heartbeat)
 		_ = leases.Delete(brief, "scheduler", at) // or else it expires
 		cancel()
 	}
@@ -82,10 +82,10 @@ func Run(ctx context.Context, config Config) {
 // leader is one term of a scheduler.
 type leader struct {
 	Config
-	ctx      context.Context
-	wake     chan struct{}
-	sweeping sync.Mutex
-	stumbles atomic.Int32 // drivers that have failed
+	ctx           context.Context
+	wake          chan struct{}
+	sweeping      sync.Mutex
+	failedDrivers atomic.Int32
 
 	mu      sync.Mutex
 	machine *machine
@@ -113,11 +113,11 @@ func lead(ctx context.Context, config Config) error {
 	}
 	var drivers sync.WaitGroup
 	defer drivers.Wait()
-	ticks := time.NewTicker(wire.Beat / 4)
+	ticks := time.NewTicker(wire.Heartbeat / 4)
 	defer ticks.Stop()
 	var scanned time.Time
 	for ctx.Err() == nil {
-		if time.Since(scanned) > 5*wire.Beat {
+		if time.Since(scanned) > 5*wire.Heartbeat {
 			scanned = time.Now()
 			l.scan(&drivers)
 		}
@@ -148,15 +148,15 @@ func (l *leader) listen() (stop func(), err error) {
 		}
 	}
 	beat := func(w wire.Worker) { l.step(func(m *machine) { m.beat(w) }) }
-	keep(wire.Listen(l.Bus, wire.SubjectBeats, beat))
+	keep(wire.Listen(l.Bus, wire.SubjectHeartbeats, beat))
 	keep(wire.Listen(l.Bus, wire.SubjectWake, l.woken))
 	keep(wire.Serve(l.Bus, wire.SubjectLocate, l.locate))
 	keep(wire.Serve(l.Bus, wire.SubjectSweep, func(struct{}) (struct{}, error) { return struct{}{}, l.sweep() }))
 
-	consumer, failed := l.Bus.JS.CreateOrUpdateConsumer(l.ctx, wire.StreamResults, jetstream.ConsumerConfig{Durable: "scheduler", AckWait: wire.Life / 2})
+	consumer, failed := l.Bus.JS.CreateOrUpdateConsumer(l.ctx, wire.StreamResults, jetstream.ConsumerConfig{Durable: "scheduler", AckWait: wire.TTL / 2})
 	if failed == nil {
 		var results jetstream.ConsumeContext
-		if results, failed = consumer.Consume(l.result, jetstream.PullExpiry(2*wire.Beat)); failed == nil {
+		if results, failed = consumer.Consume(l.result, jetstream.PullExpiry(2*wire.Heartbeat)); failed == nil {
 			stops = append(stops, results.Stop)
 		}
 	}
@@ -193,7 +193,7 @@ func (l *leader) result(message jetstream.Msg) {
 	_ = message.Ack()
 }
 
-func (l *leader) locate(id wire.TaskID) (answer wire.Whereabouts, err error) {
+func (l *leader) locate(id wire.TaskID) (answer wire.Locations, err error) {
 	l.step(func(m *machine) {
 		if r := m.find(id.Job); r != nil && id.Stage >= 0 && id.Stage < len(r.stages) {
 			answer = m.holders(r.stages[id.Stage])
@@ -227,11 +227,11 @@ func (l *leader) scan(drivers *sync.WaitGroup) {
 		l.step(func(*machine) { l.drivers[id] = d })
 		drivers.Go(func() {
 			err := d.drive()
-			if err != nil && l.Only != "" && l.stumbles.Add(1) >= maxAttempts {
+			if err != nil && l.Only != "" && l.failedDrivers.Add(1) >= maxAttempts {
 				l.Stuck(err)
 			}
 			if l.warn("driving job "+id, err); err != nil {
-				wire.Sleep(l.ctx, wire.Beat) // then the next driver takes it from its record
+				wire.Sleep(l.ctx, wire.Heartbeat) // then the next driver takes it from its record
 			}
 			l.step(func(*machine) { delete(l.drivers, id) })
 			l.rescan()
@@ -245,8 +245,8 @@ func (l *leader) warn(doing string, err error) {
 	}
 }
 
-// order gives workers an order, all at once, and calls then with each one's answer. It gives up on a worker that leaves.
-func (l *leader) order(workers []*worker, o wire.Order, limit time.Duration, then func(*worker, wire.Answer, error)) {
+// send gives workers a command, all at once, and calls then with each one's answer. It gives up on a worker that leaves.
+func (l *leader) send(workers []*worker, c wire.Command, limit time.Duration, then func(*worker, wire.Reply, error)) {
 	var all sync.WaitGroup
 	l.mu.Lock()
 	for _, w := range workers {
@@ -261,19 +261,19 @@ func (l *leader) order(workers []*worker, o wire.Order, limit time.Duration, the
 				case <-ctx.Done():
 				}
 			}()
-			answer, err := l.Bus.Order(ctx, id, o)
-			l.step(func(*machine) { then(w, answer, err) })
+			reply, err := l.Bus.Send(ctx, id, c)
+			l.step(func(*machine) { then(w, reply, err) })
 		})
 	}
 	l.mu.Unlock()
 	all.Wait()
 }
 
-// orderAll gives every worker an order that it will make up for by itself if it misses it.
-func (l *leader) orderAll(o wire.Order) (failed error) {
+// broadcast gives every worker a command that it will make up for by itself if it misses it.
+func (l *leader) broadcast(c wire.Command) (failed error) {
 	var workers []*worker
 	l.step(func(m *machine) { workers = slices.Collect(maps.Values(m.workers)) })
-	l.order(workers, o, time.Minute, func(_ *worker, _ wire.Answer, err error) { failed = errors.Join(failed, err) })
+	l.send(workers, c, time.Minute, func(_ *worker, _ wire.Reply, err error) { failed = errors.Join(failed, err) })
 	return failed
 }
 
@@ -286,8 +286,8 @@ func (l *leader) sweep() error {
 		changed = func(name string) error { return l.Durable.Mirror(l.ctx, l.Books.Catalog, name) }
 	}
 	return l.Books.Sweep(l.ctx, func(version string) error {
-		if err := l.orderAll(wire.Order{Verb: wire.Drop, Version: version}); l.Only != "" {
-			return err // no worker stays on to make up for it, so the version must stay in limbo
+		if err := l.broadcast(wire.Command{Verb: wire.Drop, Version: version}); l.Only != "" {
+			return err // no worker stays on to make up for it, so the version must stay pending
 		} else if l.warn("deleting blocks", err); l.Durable != nil {
 			return l.Durable.Drop(l.ctx, version)
 		}

@@ -31,21 +31,21 @@ func CheckName(name string) error {
 
 func nameID(name string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(name)))[:40] }
 
-// naming ties a name to a version. In limbo, it is the name that the version had or may get, if any.
-type naming struct {
+// binding ties a name to a version. As a pending mark, it has the name that the version had or may get, if any.
+type binding struct {
 	Name    string `json:"name"`
 	Version string `json:"version"`
 }
 
 // Catalog holds the names and manifests of a store or a cluster. It is safe for concurrent use.
 type Catalog struct {
-	names, limbo kv.Table[naming]
-	manifests    kv.Table[Manifest]
+	names, pending kv.Table[binding]
+	manifests      kv.Table[Manifest]
 }
 
-// NewCatalog returns the catalog in some records.
+// NewCatalog returns the catalog in some records. Pending marks are stored under the kind "limbo".
 func NewCatalog(records kv.Store) *Catalog {
-	return &Catalog{kv.Table[naming]{Store: records, Kind: "name"}, kv.Table[naming]{Store: records, Kind: "limbo"},
+	return &Catalog{kv.Table[binding]{Store: records, Kind: "name"}, kv.Table[binding]{Store: records, Kind: "limbo"},
 		kv.Table[Manifest]{Store: records, Kind: "version"}}
 }
 
@@ -94,9 +94,9 @@ func (c *Catalog) Names(ctx context.Context) ([]string, error) {
 	return names, err
 }
 
-// Begin puts a version in limbo, before any of it is written. Whoever writes it must keep it in use until then.
+// Begin marks a version as pending, before any of it is written. Whoever writes it must keep it in use until then.
 func (c *Catalog) Begin(ctx context.Context, name, version string) error {
-	_, err := c.limbo.Put(ctx, version, naming{name, version}, kv.Any)
+	_, err := c.pending.Put(ctx, version, binding{name, version}, kv.Any)
 	return err
 }
 
@@ -128,7 +128,7 @@ func (c *Catalog) Commit(ctx context.Context, name, version string, since kv.Rev
 		_, err = c.retire(ctx, name)
 	}
 	if err == nil {
-		_, err = c.names.Put(ctx, nameID(name), naming{name, version}, since)
+		_, err = c.names.Put(ctx, nameID(name), binding{name, version}, since)
 	}
 	if errors.Is(err, kv.ErrConflict) {
 		return nil
@@ -136,7 +136,7 @@ func (c *Catalog) Commit(ctx context.Context, name, version string, since kv.Rev
 	return err
 }
 
-// retire puts the version that has a name, if any, in limbo, and returns the name's revision.
+// retire marks the version that has a name, if any, as pending, and returns the name's revision.
 func (c *Catalog) retire(ctx context.Context, name string) (kv.Revision, error) {
 	old, at, err := c.names.Get(ctx, nameID(name))
 	switch {
@@ -148,7 +148,7 @@ func (c *Catalog) retire(ctx context.Context, name string) (kv.Revision, error) 
 		return at, err
 	}
 	// The mark has its own ID, so that a sweep that clears an earlier mark of the version does not clear this one.
-	_, err = c.limbo.Put(ctx, old.Version+"-retired", naming{name, old.Version}, kv.Any)
+	_, err = c.pending.Put(ctx, old.Version+"-retired", binding{name, old.Version}, kv.Any)
 	return at, err
 }
 
@@ -178,9 +178,9 @@ type Sweeper struct {
 	Drop func(version string) error
 }
 
-// Sweep deletes the versions in limbo that have no name and are not in use.
+// Sweep deletes the pending versions that have no name and are not in use.
 func (c *Catalog) Sweep(ctx context.Context, s Sweeper) error {
-	ids, err := c.limbo.IDs(ctx)
+	ids, err := c.pending.IDs(ctx)
 	if err != nil || len(ids) == 0 {
 		return err
 	}
@@ -191,8 +191,8 @@ func (c *Catalog) Sweep(ctx context.Context, s Sweeper) error {
 	}
 	nameless := map[string]string{}
 	for _, id := range ids {
-		mark, _, failed := c.limbo.Get(ctx, id)
-		var now naming
+		mark, _, failed := c.pending.Get(ctx, id)
+		var now binding
 		if failed == nil && mark.Name != "" {
 			if now, _, failed = c.names.Get(ctx, nameID(mark.Name)); errors.Is(failed, kv.ErrMissing) {
 				failed = nil
@@ -206,7 +206,7 @@ func (c *Catalog) Sweep(ctx context.Context, s Sweeper) error {
 		case now.Version != mark.Version && !before[mark.Version] && IsVersion(mark.Version):
 			nameless[id] = mark.Version
 		case now.Version == mark.Version && id == mark.Version: // a mark of retirement stays: the name is about to go
-			failed = c.limbo.Delete(ctx, id, kv.Any)
+			failed = c.pending.Delete(ctx, id, kv.Any)
 		}
 		if !errors.Is(failed, kv.ErrMissing) {
 			err = errors.Join(err, failed)
@@ -228,12 +228,12 @@ func (c *Catalog) drop(ctx context.Context, s Sweeper, mark, version string) err
 	if err := s.Drop(version); err != nil {
 		return err
 	}
-	return c.limbo.Delete(ctx, mark, kv.Any)
+	return c.pending.Delete(ctx, mark, kv.Any)
 }
 
 // Known returns the versions that are described or being written.
 func (c *Catalog) Known(ctx context.Context) (map[string]bool, error) {
-	marks, err := c.limbo.IDs(ctx) // first, as a version leaves limbo only after it is described
+	marks, err := c.pending.IDs(ctx) // first, as a version stops being pending only after it is described
 	described, failed := c.manifests.IDs(ctx)
 	known := map[string]bool{}
 	for _, version := range slices.Concat(marks, described) {

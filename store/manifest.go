@@ -2,7 +2,7 @@
 // describes what it writes.
 //
 // A stored tensor is a name for a version, and a version never changes. The order of a commit is: a mark that the
-// version is in limbo, its blocks, a sync, its manifest, and last the name. A sweep deletes each version in limbo that
+// version is pending, its blocks, a sync, its manifest, and last the name. A sweep deletes each pending version that
 // has no name and that no job uses, so a crash at any step leaves the old tensor or the new one.
 package store
 

@@ -56,7 +56,7 @@ func (s *Session) lock(ctx context.Context, id string, wait time.Duration) (unlo
 		}
 	}
 	return sync.OnceFunc(func() {
-		if _, _, err := s.books.Open.Get(context.WithoutCancel(ctx), id); errors.Is(err, kv.ErrMissing) {
+		if _, _, err := s.records.Open.Get(context.WithoutCancel(ctx), id); errors.Is(err, kv.ErrMissing) {
 			_ = os.Remove(lock.Path())
 		}
 		_ = lock.Close()
@@ -72,7 +72,7 @@ func removed(lock *flock.Flock) bool {
 
 // runAlone starts NATS, a worker and a scheduler for one job, whose lock the caller holds.
 func (s *Session) runAlone(ctx context.Context, id string) (job.Record, error) {
-	r, past, err := s.books.Get(ctx, id)
+	r, past, err := s.records.Get(ctx, id)
 	if err != nil || past {
 		return r, outcome(r, err)
 	}
@@ -98,16 +98,16 @@ func (s *Session) runAlone(ctx context.Context, id string) (job.Record, error) {
 	}
 	log := slog.New(noticeHandler{s.Notice})
 	w, err := worker.Start(worker.Config{
-		Bus: bus, Books: s.books, Tensors: s.tensors, Budget: shares, Device: device, Scratch: s.ownScratch(), Alone: true, Log: slog.New(slog.DiscardHandler),
+		Bus: bus, Records: s.records, Tensors: s.tensors, Budget: shares, Device: device, Scratch: s.ownScratch(), Alone: true, Log: slog.New(slog.DiscardHandler),
 	})
 	if err != nil {
-		_, _ = s.books.Move(ctx, id, job.Cancelled, job.Running) // the next command clears it away
+		_, _ = s.records.Move(ctx, id, job.Cancelled, job.Running) // the next command clears it away
 		return r, err
 	}
 	scheduling, stop := context.WithCancelCause(ctx)
 	var running sync.WaitGroup
 	running.Go(func() {
-		scheduler.Run(scheduling, scheduler.Config{Bus: bus, Books: s.books, Only: id, Stuck: stop, Leading: &w.Scheduling, Log: log})
+		scheduler.Run(scheduling, scheduler.Config{Bus: bus, Books: s.records, Only: id, Stuck: stop, Leading: &w.Scheduling, Log: log})
 	})
 	if r, err = s.follow(scheduling, bus, id); err != nil && ctx.Err() == nil && scheduling.Err() != nil {
 		err = fmt.Errorf("%w; once that is put right, go on with: submit resume %s", context.Cause(scheduling), id)
@@ -139,7 +139,7 @@ func (h noticeHandler) Handle(_ context.Context, r slog.Record) error {
 
 // tidy finishes or clears away what killed commands have left, except for jobs that can be resumed.
 func (s *Session) tidy(ctx context.Context) error {
-	ids, err := s.books.Open.IDs(ctx)
+	ids, err := s.records.Open.IDs(ctx)
 	for _, id := range ids {
 		if _, _, failed := s.record(ctx, id, false); !errors.Is(failed, kv.ErrMissing) {
 			err = errors.Join(err, failed)
@@ -161,7 +161,7 @@ func (s *Session) removeOrphan(ctx context.Context, id string) error {
 		return nil // its process has the lock
 	}
 	defer unlock()
-	if _, _, err := s.books.Open.Get(ctx, id); !errors.Is(err, kv.ErrMissing) {
+	if _, _, err := s.records.Open.Get(ctx, id); !errors.Is(err, kv.ErrMissing) {
 		return err
 	}
 	return errors.Join(os.RemoveAll(s.natsFolder(id)), os.RemoveAll(filepath.Join(s.ownScratch(), id)))
@@ -170,7 +170,7 @@ func (s *Session) removeOrphan(ctx context.Context, id string) error {
 // settle does for a job without a process what its scheduler would have done next, short of computing. The caller
 // holds its lock.
 func (s *Session) settle(ctx context.Context, id string) error {
-	r, past, err := s.books.Get(ctx, id)
+	r, past, err := s.records.Get(ctx, id)
 	if err != nil || past {
 		return err
 	}
@@ -178,17 +178,17 @@ func (s *Session) settle(ctx context.Context, id string) error {
 	case r.State == job.Committing:
 		if err = format.Publish(ctx, r.Drafts()...); fault.IsRefusal(err) { // a destination has changed meanwhile
 			s.Notice(fmt.Sprintf("job %s is cancelled: %v", id, err))
-			r, err = s.books.Move(ctx, id, job.Cancelled, job.Committing)
+			r, err = s.records.Move(ctx, id, job.Cancelled, job.Committing)
 			break
 		}
 		if err == nil {
-			_, err = s.books.Name(ctx, &r)
+			_, err = s.records.Name(ctx, &r)
 		}
 		if err == nil {
-			r, err = s.books.Move(ctx, id, job.Done, job.Committing)
+			r, err = s.records.Move(ctx, id, job.Done, job.Committing)
 		}
 	case !r.State.Ended() && time.Since(r.Updated) > job.Expiry:
-		r, err = s.books.Move(ctx, id, job.Cancelled, r.State)
+		r, err = s.records.Move(ctx, id, job.Cancelled, r.State)
 	}
 	if err != nil || !r.State.Ended() {
 		return err
@@ -200,7 +200,7 @@ func (s *Session) settle(ctx context.Context, id string) error {
 	if err = errors.Join(err, s.sweep(ctx)); err != nil {
 		return err
 	}
-	return s.books.Archive(ctx, r)
+	return s.records.Archive(ctx, r)
 }
 
 // makeRoom makes the scratch folder, and cancels the interrupted jobs that a new one repeats.
@@ -208,7 +208,7 @@ func (s *Session) makeRoom(ctx context.Context, p *Planned) error {
 	if s.bus != nil {
 		return nil
 	}
-	open, _ := s.books.Open.All(ctx) // tidy has reported any that cannot be read
+	open, _ := s.records.Open.All(ctx) // tidy has reported any that cannot be read
 	same := func(a, b job.Output) bool { return a.String() == b.String() }
 	for _, r := range open {
 		sameProgram := r.Spec.Program == p.Spec.Program && bytes.Equal(r.Spec.Graph, p.Spec.Graph) && maps.Equal(r.Spec.Parameters, p.Spec.Parameters)

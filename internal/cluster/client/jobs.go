@@ -69,7 +69,7 @@ func (s *Session) submit(ctx context.Context, request Request, detach bool) (*Jo
 			return nil, err
 		}
 	}
-	if err = s.books.Create(ctx, j.ID, p.Spec); err == nil {
+	if err = s.records.Create(ctx, j.ID, p.Spec); err == nil {
 		err = s.checkNames(ctx, j.ID, p.Spec)
 	}
 	if err != nil {
@@ -84,8 +84,8 @@ func (s *Session) submit(ctx context.Context, request Request, detach bool) (*Jo
 func (s *Session) checkNames(ctx context.Context, id string, spec job.Spec) error {
 	for _, input := range spec.Inputs {
 		if name, stored := strings.CutPrefix(input.Label, "@"); stored {
-			if m, err := s.books.Catalog.Lookup(ctx, name); err != nil || m.Version != input.Version {
-				_, err = s.books.Move(ctx, id, job.Cancelled, job.Running)
+			if m, err := s.records.Catalog.Lookup(ctx, name); err != nil || m.Version != input.Version {
+				_, err = s.records.Move(ctx, id, job.Cancelled, job.Running)
 				return errors.Join(errReplaced, err)
 			}
 		}
@@ -96,7 +96,7 @@ func (s *Session) checkNames(ctx context.Context, id string, spec job.Spec) erro
 func (s *Session) wake(id string) {
 	if s.bus != nil {
 		s.bus.Tell(wire.SubjectWake, id)
-		_ = s.bus.Conn.FlushTimeout(wire.Beat) // the scheduler looks for jobs by itself too
+		_ = s.bus.Conn.FlushTimeout(wire.Heartbeat) // the scheduler looks for jobs by itself too
 	}
 }
 
@@ -111,9 +111,9 @@ func (s *Session) Run(ctx context.Context, j *Job) (job.Record, error) {
 	}
 	r, err := s.Wait(ctx, j.ID)
 	if ctx.Err() != nil {
-		brief, cancel := context.WithTimeout(context.WithoutCancel(ctx), wire.Life)
+		brief, cancel := context.WithTimeout(context.WithoutCancel(ctx), wire.TTL)
 		defer cancel()
-		_, _ = s.books.Move(brief, j.ID, job.Interrupted, job.Running) // in any other state it needs no pause
+		_, _ = s.records.Move(brief, j.ID, job.Interrupted, job.Running) // in any other state it needs no pause
 		s.wake(j.ID)
 	}
 	return r, err
@@ -121,7 +121,7 @@ func (s *Session) Run(ctx context.Context, j *Job) (job.Record, error) {
 
 // Resume takes up a job that has been interrupted.
 func (s *Session) Resume(ctx context.Context, id string) (j *Job, err error) {
-	r, _, err := s.books.Get(ctx, id)
+	r, _, err := s.records.Get(ctx, id)
 	if err != nil {
 		return nil, err
 	} else if r.State == job.Failed || r.State == job.Cancelled {
@@ -133,7 +133,7 @@ func (s *Session) Resume(ctx context.Context, id string) (j *Job, err error) {
 			return nil, fault.Refuse(err)
 		}
 	} else if r.State == job.Interrupted {
-		_, err = s.books.Move(ctx, id, job.Running, job.Interrupted)
+		_, err = s.records.Move(ctx, id, job.Running, job.Interrupted)
 		s.wake(id)
 	}
 	return j, err
@@ -170,9 +170,9 @@ const abandonAfter = time.Minute
 
 // follow returns a job's record once no scheduler has more to do for it. The bus may be nil.
 func (s *Session) follow(ctx context.Context, bus *wire.Bus, id string) (job.Record, error) {
-	news, interval := make(chan wire.News, 64), wire.Beat/5
+	news, interval := make(chan wire.Update, 64), wire.Heartbeat/5
 	if bus != nil && job.IsID(id) {
-		subscription, err := wire.Listen(bus, wire.SubjectNews(id), func(n wire.News) {
+		subscription, err := wire.Listen(bus, wire.SubjectUpdates(id), func(n wire.Update) {
 			select {
 			case news <- n:
 			default:
@@ -182,7 +182,7 @@ func (s *Session) follow(ctx context.Context, bus *wire.Bus, id string) (job.Rec
 			return job.Record{}, err
 		}
 		defer subscription.Unsubscribe() //nolint:errcheck // the connection may be closed
-		interval = wire.Beat
+		interval = wire.Heartbeat
 	}
 	polls := time.NewTicker(interval)
 	defer polls.Stop()
@@ -222,7 +222,7 @@ func (s *Session) follow(ctx context.Context, bus *wire.Bus, id string) (job.Rec
 
 // record returns a job. Outside a cluster, one that no process attends to is interrupted, or is cleaned up after.
 func (s *Session) record(ctx context.Context, id string, attended bool) (r job.Record, past bool, err error) {
-	if r, past, err = s.books.Get(ctx, id); err != nil || past || attended || s.bus != nil {
+	if r, past, err = s.records.Get(ctx, id); err != nil || past || attended || s.bus != nil {
 		return r, past, err
 	}
 	unlock, err := s.lock(ctx, id, 0)
@@ -233,7 +233,7 @@ func (s *Session) record(ctx context.Context, id string, attended bool) (r job.R
 	if err := s.settle(ctx, id); err != nil {
 		return r, false, err
 	}
-	if r, past, err = s.books.Get(ctx, id); r.State == job.Running {
+	if r, past, err = s.records.Get(ctx, id); r.State == job.Running {
 		r.State = job.Interrupted
 	}
 	return r, past, err
@@ -260,8 +260,8 @@ func (s *Session) Status(ctx context.Context, id string) (Status, error) {
 	}
 	workers, err := s.Workers(ctx)
 	for _, w := range workers {
-		brief, cancel := context.WithTimeout(ctx, 2*wire.Beat)
-		answer, _ := s.bus.Order(brief, w.ID, wire.Order{Verb: wire.Usage, Job: id}) // one that is down is left out
+		brief, cancel := context.WithTimeout(ctx, 2*wire.Heartbeat)
+		answer, _ := s.bus.Send(brief, w.ID, wire.Command{Verb: wire.Usage, Job: id}) // one that is down is left out
 		status.Disk += answer.Bytes
 		cancel()
 	}
@@ -270,7 +270,7 @@ func (s *Session) Status(ctx context.Context, id string) (Status, error) {
 
 // Jobs describes the unfinished jobs and the latest that have ended, oldest first.
 func (s *Session) Jobs(ctx context.Context) ([]Status, error) {
-	records, err := s.books.All(ctx)
+	records, err := s.records.All(ctx)
 	all := make([]Status, len(records))
 	for i, r := range records {
 		if all[i].Record = r; !r.State.Ended() {
@@ -283,15 +283,15 @@ func (s *Session) Jobs(ctx context.Context) ([]Status, error) {
 
 // Cancel ends a job and frees its files.
 func (s *Session) Cancel(ctx context.Context, id string) error {
-	r, past, err := s.books.Get(ctx, id)
+	r, past, err := s.records.Get(ctx, id)
 	if errors.Is(err, kv.ErrDamaged) && !past { // without a record, its files are swept
-		return s.books.Open.Delete(ctx, id, kv.Any)
+		return s.records.Open.Delete(ctx, id, kv.Any)
 	} else if err != nil || r.State == job.Cancelled {
 		return err
 	} else if past {
 		return fault.Refusef("job %s is %s", id, r.State)
 	}
-	if _, err := s.books.Move(ctx, id, job.Cancelled, job.Running, job.Interrupted, job.Computed); err != nil {
+	if _, err := s.records.Move(ctx, id, job.Cancelled, job.Running, job.Interrupted, job.Computed); err != nil {
 		return err
 	}
 	s.wake(id)

@@ -94,9 +94,9 @@ func (s *Session) Plan(ctx context.Context, request Request) (*Planned, error) {
 		if decoded, err := p.addDecoded(ctx, name); decoded != nil {
 			return decoded, nil, err
 		}
-		m, err := s.books.Catalog.Lookup(ctx, name)
+		m, err := s.records.Catalog.Lookup(ctx, name)
 		if errors.Is(err, store.ErrNoTensor) {
-			names, _ := s.books.Catalog.Names(ctx) // only for a suggestion
+			names, _ := s.records.Catalog.Names(ctx) // only for a suggestion
 			return nil, names, nil
 		} else if err != nil {
 			return nil, nil, err
@@ -180,9 +180,9 @@ func (p *Planned) shared(a *format.Address) bool {
 
 // lookup is Catalog.Lookup, with a suggestion for a name that is not there.
 func (s *Session) lookup(ctx context.Context, name string) (*store.Manifest, error) {
-	m, err := s.books.Catalog.Lookup(ctx, name)
+	m, err := s.records.Catalog.Lookup(ctx, name)
 	if errors.Is(err, store.ErrNoTensor) {
-		names, _ := s.books.Catalog.Names(ctx)
+		names, _ := s.records.Catalog.Names(ctx)
 		err = fmt.Errorf("%w%s", err, lang.Suggest(name, names))
 	}
 	return m, err

@@ -38,7 +38,7 @@ type Options struct {
 type Session struct {
 	Options
 	budget  budget.Budget
-	books   *job.Books
+	records *job.Records
 	tensors *fetch.Tensors
 	bus     *wire.Bus // nil when alone
 }
@@ -66,7 +66,7 @@ func Open(ctx context.Context, o Options) (s *Session, err error) {
 	if err := store.Prepare(o.Store); err != nil {
 		return nil, err
 	}
-	s.books = job.NewBooks(kv.Folder(filepath.Join(o.Store, "catalog")))
+	s.records = job.NewRecords(kv.Folder(filepath.Join(o.Store, "catalog")))
 	s.tensors = &fetch.Tensors{Self: "local", Local: store.OpenBlocks(filepath.Join(o.Store, "tensors"))}
 	if err := s.tidy(ctx); err != nil {
 		s.Notice("cleaning up the store: " + err.Error())
@@ -95,7 +95,7 @@ func (s *Session) await(ctx context.Context, attempt func(context.Context) error
 }
 
 func (s *Session) connect(ctx context.Context) error {
-	var records kv.Store
+	var values kv.Store
 	err := s.await(ctx, func(ctx context.Context) (err error) {
 		if s.bus == nil {
 			s.bus, err = wire.Connect(s.Server, s.Access)
@@ -107,7 +107,7 @@ func (s *Session) connect(ctx context.Context) error {
 			err = wire.CheckWorkers(ctx, s.bus)
 		}
 		if err == nil {
-			records, err = s.bus.Records(ctx, false)
+			values, err = s.bus.Records(ctx, false)
 		}
 		return err
 	})
@@ -115,7 +115,7 @@ func (s *Session) connect(ctx context.Context) error {
 		return err
 	}
 	peers, err := peer.NewClient(s.bus, s.Access)
-	s.books, s.tensors = job.NewBooks(records), &fetch.Tensors{Peers: peers, Bus: s.bus}
+	s.records, s.tensors = job.NewRecords(values), &fetch.Tensors{Peers: peers, Bus: s.bus}
 	return err
 }
 
@@ -151,7 +151,7 @@ func (s *Session) Workers(ctx context.Context) ([]wire.Worker, error) {
 // sweep deletes the versions that nothing refers to.
 func (s *Session) sweep(ctx context.Context) error {
 	if s.bus == nil {
-		return s.books.Sweep(ctx, s.tensors.Local.Drop, nil)
+		return s.records.Sweep(ctx, s.tensors.Local.Drop, nil)
 	}
 	_, err := wire.Ask[struct{}](ctx, s.bus, wire.SubjectSweep, struct{}{})
 	if err != nil && wire.FailureOf(err).Unreachable {

@@ -50,10 +50,10 @@ func (s *Session) describer(ctx context.Context) (func(name string, m *store.Man
 // List describes the stored tensors, by name.
 func (s *Session) List(ctx context.Context) ([]Tensor, error) {
 	describe, err := s.describer(ctx)
-	names, failed := s.books.Catalog.Names(ctx)
+	names, failed := s.records.Catalog.Names(ctx)
 	tensors := []Tensor{}
 	for _, name := range names {
-		if m, err := s.books.Catalog.Lookup(ctx, name); err == nil {
+		if m, err := s.records.Catalog.Lookup(ctx, name); err == nil {
 			tensors = append(tensors, describe(name, m))
 		} else if !errors.Is(err, store.ErrNoTensor) {
 			tensors = append(tensors, Tensor{Name: name, Error: err.Error()})
@@ -87,7 +87,7 @@ func (s *Session) Remove(ctx context.Context, names []string) (err error) {
 		}
 	}
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
-		err = errors.Join(err, s.books.Catalog.Remove(ctx, name))
+		err = errors.Join(err, s.records.Catalog.Remove(ctx, name))
 	}
 	return errors.Join(err, s.sweep(ctx))
 }
@@ -110,7 +110,7 @@ func (s *Session) Verify(ctx context.Context, names []string) (verdicts []Verdic
 		}
 	}
 	if verdicts = []Verdict{}; len(names) == 0 {
-		names, err = s.books.Catalog.Names(ctx)
+		names, err = s.records.Catalog.Names(ctx)
 	}
 	for _, name := range names {
 		verdict := Verdict{Name: name}
@@ -127,16 +127,16 @@ func (s *Session) Verify(ctx context.Context, names []string) (verdicts []Verdic
 }
 
 func (s *Session) verify(ctx context.Context, v *Verdict) error {
-	m, err := s.books.Catalog.Lookup(ctx, v.Name)
+	m, err := s.records.Catalog.Lookup(ctx, v.Name)
 	if err != nil {
 		return err
 	}
-	unpin, err := s.books.Pin(ctx, m.Version)
+	unpin, err := s.records.Pin(ctx, m.Version)
 	if err != nil {
 		return err
 	}
 	defer unpin()
-	if now, err := s.books.Catalog.Lookup(ctx, v.Name); err != nil || now.Version != m.Version {
+	if now, err := s.records.Catalog.Lookup(ctx, v.Name); err != nil || now.Version != m.Version {
 		return s.verify(ctx, v)
 	}
 	v.Blocks = m.Blocks().Len()

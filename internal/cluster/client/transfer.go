@@ -49,7 +49,7 @@ func (s *Session) newTransfer(name string, from job.Input, to job.Output, budget
 
 // run computes each tile of the copy, and hands it to write.
 func (t *transfer) run(ctx context.Context, write func(context.Context, *execute.Task, strided.Array) error) error {
-	inputs, err := execute.OpenInputs(ctx, &t.spec, t.s.books.Catalog, t.s.tensors)
+	inputs, err := execute.OpenInputs(ctx, &t.spec, t.s.records.Catalog, t.s.tensors)
 	if err != nil {
 		return err
 	}
@@ -119,7 +119,7 @@ func (s *Session) upload(ctx context.Context, p *Planned, from job.Input, to job
 	to.Version = job.NewID()
 	t, err := s.newTransfer("upload", from, to, p.Spec.Budget)
 	if err == nil {
-		unpin, err = s.books.Pin(ctx, to.Version)
+		unpin, err = s.records.Pin(ctx, to.Version)
 	}
 	if err != nil {
 		return nil, nil, err
@@ -130,7 +130,7 @@ func (s *Session) upload(ctx context.Context, p *Planned, from job.Input, to job
 	for tile := range t.last.Tasks() {
 		holders = holders.Add(p.workers[tile*int64(len(p.workers))/t.last.Tasks()].ID)
 	}
-	if err = s.books.Catalog.Begin(ctx, to.Tensor, m.Version); err == nil {
+	if err = s.records.Catalog.Begin(ctx, to.Tensor, m.Version); err == nil {
 		err = t.run(ctx, func(ctx context.Context, task *execute.Task, tile strided.Array) error {
 			return task.WriteBlocks(&m, tile, func(n int64, block []byte) error {
 				return s.tensors.Peers.Send(ctx, holders.Of(task.Number), &m, n, block)
@@ -141,7 +141,7 @@ func (s *Session) upload(ctx context.Context, p *Planned, from job.Input, to job
 		err = s.sealUpload(ctx, p, m.Version, holders)
 	}
 	if m.Holders = holders; err == nil {
-		err = s.books.Catalog.Describe(ctx, m)
+		err = s.records.Catalog.Describe(ctx, m)
 	}
 	if err != nil {
 		unpin()
@@ -158,7 +158,7 @@ func (s *Session) sealUpload(ctx context.Context, p *Planned, version string, ho
 			seals.Go(func() error {
 				ctx, cancel := context.WithTimeout(ctx, 10*abandonAfter)
 				defer cancel()
-				if _, err := s.bus.Order(ctx, before.ID, wire.Order{Verb: wire.Seal, Version: version}); err != nil {
+				if _, err := s.bus.Send(ctx, before.ID, wire.Command{Verb: wire.Seal, Version: version}); err != nil {
 					return err
 				}
 				if now, _, err := s.bus.Workers.Get(ctx, before.ID); err != nil || now.Instance != before.Instance {
@@ -233,7 +233,7 @@ func (s *Session) deliver(ctx context.Context, r *job.Record) error {
 		if o.File == nil || o.Version == "" {
 			continue
 		}
-		m, err := s.books.Catalog.Manifest(ctx, o.Version)
+		m, err := s.records.Catalog.Manifest(ctx, o.Version)
 		if err == nil {
 			o.File, err = s.restart(ctx, r, o)
 		}
@@ -250,7 +250,7 @@ func (s *Session) deliver(ctx context.Context, r *job.Record) error {
 	if err := publish(ctx, drafts...); err != nil {
 		return fmt.Errorf("%w; the cluster keeps the result, and \"submit resume %s\" tries again", err, r.ID)
 	}
-	_, err := s.books.Move(ctx, r.ID, job.Done, job.Computed)
+	_, err := s.records.Move(ctx, r.ID, job.Done, job.Computed)
 	s.wake(r.ID)
 	return err
 }
@@ -274,7 +274,7 @@ func (s *Session) Transfer(ctx context.Context, request Request) (*job.Record, e
 		err = s.importFile(ctx, p, from, to)
 	case from.File == nil && to.File != nil && to.Version != "":
 		var unpin func()
-		if unpin, err = s.books.Pin(ctx, from.Version); err == nil {
+		if unpin, err = s.records.Pin(ctx, from.Version); err == nil {
 			defer unpin()
 			err = s.download(ctx, p.ID, from, to)
 		}
@@ -295,9 +295,9 @@ func (s *Session) importFile(ctx context.Context, p *Planned, from job.Input, to
 	if err != nil {
 		return err
 	}
-	since, err := s.books.Catalog.Revision(ctx, to.Tensor)
+	since, err := s.records.Catalog.Revision(ctx, to.Tensor)
 	if err == nil {
-		err = s.books.Catalog.Commit(ctx, to.Tensor, m.Version, since)
+		err = s.records.Catalog.Commit(ctx, to.Tensor, m.Version, since)
 	}
 	unpin()
 	return errors.Join(err, s.sweep(ctx))

@@ -17,13 +17,13 @@ func TestTheQueueHasALimit(t *testing.T) {
 	bus, stop, err := wire.Host(t.TempDir(), "", wire.Access{})
 	require.NoError(t, err)
 	defer stop()
-	records, err := bus.Records(t.Context(), true)
+	values, err := bus.Records(t.Context(), true)
 	require.NoError(t, err)
-	books := job.NewBooks(records)
+	records := job.NewRecords(values)
 	for i := range job.MaxOpen {
-		require.NoError(t, books.Create(t.Context(), fmt.Sprint(i), job.Spec{}))
+		require.NoError(t, records.Create(t.Context(), fmt.Sprint(i), job.Spec{}))
 	}
-	require.ErrorContains(t, books.Create(t.Context(), "more", job.Spec{}), "1000 jobs are unfinished")
+	require.ErrorContains(t, records.Create(t.Context(), "more", job.Spec{}), "1000 jobs are unfinished")
 }
 
 // FuzzSpec checks that a spec which passes Validate is planned or refused, with no fault of ours.

@@ -25,50 +25,50 @@ import (
 const joinPatience = 30 * time.Second
 
 // await repeats an attempt for as long as NATS is not up, and says so now and then.
-func (n *node) await(ctx context.Context, attempt func() error) error {
+func (m *member) await(ctx context.Context, attempt func() error) error {
 	var said time.Time
 	return wire.Await(ctx, attempt, func(err error) {
 		if time.Since(said) > 10*time.Second {
 			said = time.Now()
-			n.Log.Warn("waiting for NATS", "error", err)
+			m.Log.Warn("waiting for NATS", "error", err)
 		}
 	})
 }
 
 // join sets up the cluster's streams if it is the first, and returns the cluster's ID.
-func (n *node) join(ctx context.Context) (cluster string, err error) {
-	if err := n.setUp(ctx, func() error { return n.bus.Create(ctx, n.Replicas) }); err != nil {
+func (m *member) join(ctx context.Context) (cluster string, err error) {
+	if err := m.setUp(ctx, func() error { return m.bus.Create(ctx, m.Replicas) }); err != nil {
 		return "", err
 	}
-	if err := n.await(ctx, func() error { return wire.CheckWorkers(ctx, n.bus) }); err != nil {
+	if err := m.await(ctx, func() error { return wire.CheckWorkers(ctx, m.bus) }); err != nil {
 		return "", err
 	}
-	var records kv.Store
-	err = n.setUp(ctx, func() (err error) {
-		records, err = n.bus.Records(ctx, true)
+	var values kv.Store
+	err = m.setUp(ctx, func() (err error) {
+		values, err = m.bus.Records(ctx, true)
 		return err
 	})
 	if err != nil {
 		return "", err
 	}
-	n.books, n.bucket = job.NewBooks(records), records.(*kv.Bucket)
-	if cluster, err = n.identify(ctx, kv.Table[string]{Store: records, Kind: "cluster"}); err == nil && !job.IsID(cluster) {
+	m.records, m.bucket = job.NewRecords(values), values.(*kv.Bucket)
+	if cluster, err = m.identify(ctx, kv.Table[string]{Store: values, Kind: "cluster"}); err == nil && !job.IsID(cluster) {
 		err = fmt.Errorf("the cluster's ID %.40q is damaged", cluster)
 	}
 	return cluster, err
 }
 
 // setUp makes streams. It waits for a NATS cluster, whose nodes may still be starting.
-func (n *node) setUp(ctx context.Context, create func() error) error {
-	err := n.await(ctx, func() error {
+func (m *member) setUp(ctx context.Context, create func() error) error {
+	err := m.await(ctx, func() error {
 		for deadline := time.Now().Add(joinPatience); ; {
 			err := create()
-			lone := n.bus.Conn.IsConnected() && n.bus.Conn.ConnectedClusterName() == ""
+			lone := m.bus.Conn.IsConnected() && m.bus.Conn.ConnectedClusterName() == ""
 			if lone && errors.Is(err, nats.ErrNoResponders) {
 				return jetstream.ErrJetStreamNotEnabled
 			}
 			mayGetNodes := err != nil && !lone && !wire.NotUp(err)
-			if !mayGetNodes || time.Now().After(deadline) || !wire.Sleep(ctx, wire.Beat/2) {
+			if !mayGetNodes || time.Now().After(deadline) || !wire.Sleep(ctx, wire.Heartbeat/2) {
 				return err
 			}
 		}
@@ -80,26 +80,26 @@ func (n *node) setUp(ctx context.Context, create func() error) error {
 }
 
 // compactAlways keeps deleted records from piling up, while this worker is the scheduler.
-func (n *node) compactAlways(ctx context.Context) {
+func (m *member) compactAlways(ctx context.Context) {
 	const slack = 128
-	for wire.Sleep(ctx, 2*wire.Beat) {
-		if !n.worker.Scheduling.Load() {
+	for wire.Sleep(ctx, 2*wire.Heartbeat) {
+		if !m.worker.Scheduling.Load() {
 			continue
 		}
-		if err := n.bucket.Compact(ctx, slack); err != nil && !wire.NotUp(err) && ctx.Err() == nil {
-			n.Log.Warn("purging deleted records failed", "error", err)
+		if err := m.bucket.Compact(ctx, slack); err != nil && !wire.NotUp(err) && ctx.Err() == nil {
+			m.Log.Warn("purging deleted records failed", "error", err)
 		}
 	}
 }
 
 // identify returns the cluster's ID. A cluster whose NATS has lost everything gets its ID and its catalog back from
 // the durable copy. Without one it gets a new ID, so that workers leave the blocks of the old one alone.
-func (n *node) identify(ctx context.Context, ids kv.Table[string]) (string, error) {
+func (m *member) identify(ctx context.Context, ids kv.Table[string]) (string, error) {
 	var claimed string
-	if n.Durable != "" {
-		bucket, err := objects.At(n.Durable)
-		if n.durable = (&durable.Copy{Bucket: bucket}); err == nil {
-			claimed, err = n.durable.Cluster(ctx)
+	if m.Durable != "" {
+		bucket, err := objects.At(m.Durable)
+		if m.durable = (&durable.Copy{Bucket: bucket}); err == nil {
+			claimed, err = m.durable.Cluster(ctx)
 		}
 		if err != nil {
 			return "", fmt.Errorf("--durable: %w", err)
@@ -108,8 +108,8 @@ func (n *node) identify(ctx context.Context, ids kv.Table[string]) (string, erro
 	id, _, err := ids.Get(ctx, "id")
 	if errors.Is(err, kv.ErrMissing) {
 		if claimed != "" {
-			n.Log.Info("restoring the catalog from durable storage")
-			if err := n.durable.Restore(ctx, n.books.Catalog); err != nil {
+			m.Log.Info("restoring the catalog from durable storage")
+			if err := m.durable.Restore(ctx, m.records.Catalog); err != nil {
 				return "", err
 			}
 		}
@@ -118,12 +118,12 @@ func (n *node) identify(ctx context.Context, ids kv.Table[string]) (string, erro
 		}
 	}
 	switch {
-	case err != nil || n.durable == nil || claimed == id:
+	case err != nil || m.durable == nil || claimed == id:
 		return id, err
 	case claimed != "":
-		return "", fmt.Errorf("--durable %s belongs to the cluster %s, and this is %s", n.Durable, claimed, id)
+		return "", fmt.Errorf("--durable %s belongs to the cluster %s, and this is %s", m.Durable, claimed, id)
 	}
-	return id, n.durable.Claim(ctx, id)
+	return id, m.durable.Claim(ctx, id)
 }
 
 // identity returns the worker's ID, which is kept with its blocks: a worker that has lost them is a new one.

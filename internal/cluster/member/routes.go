@@ -13,26 +13,26 @@ import (
 )
 
 // routes returns all that a worker serves. Only the health check needs no token.
-func (n *node) routes() http.Handler {
+func (m *member) routes() http.Handler {
 	mux := http.NewServeMux()
-	peer.Handle(mux, n.worker, n.Access.Token)
+	peer.Handle(mux, m.worker, m.Access.Token)
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
-		if err := n.worker.Health(); err != nil {
+		if err := m.worker.Health(); err != nil {
 			http.Error(w, err.Error(), http.StatusServiceUnavailable)
 			return
 		}
 		fmt.Fprintln(w, "ok")
 	})
-	mux.Handle("GET /metrics", peer.Guard(n.Access.Token, promhttp.HandlerFor(n.metrics(), promhttp.HandlerOpts{DisableCompression: true})))
+	mux.Handle("GET /metrics", peer.Guard(m.Access.Token, promhttp.HandlerFor(m.metrics(), promhttp.HandlerOpts{DisableCompression: true})))
 	return mux
 }
 
-func (n *node) metrics() *prometheus.Registry {
+func (m *member) metrics() *prometheus.Registry {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	counter := func(name, help string, value func(worker.Stats) int64) {
 		registry.MustRegister(prometheus.NewCounterFunc(prometheus.CounterOpts{Namespace: "outcore", Name: name, Help: help},
-			func() float64 { return float64(value(n.worker.Stats())) }))
+			func() float64 { return float64(value(m.worker.Stats())) }))
 	}
 	gauge := func(name, help string, value func() int64) {
 		registry.MustRegister(prometheus.NewGaugeFunc(prometheus.GaugeOpts{Namespace: "outcore", Name: name, Help: help},
@@ -43,12 +43,12 @@ func (n *node) metrics() *prometheus.Registry {
 	counter("read_bytes_total", "Bytes that disks and S3 delivered to tasks.", func(s worker.Stats) int64 { return s.Read })
 	counter("written_bytes_total", "Bytes of elements that tasks wrote.", func(s worker.Stats) int64 { return s.Written })
 	counter("moved_bytes_total", "Bytes of elements that tasks read from other workers.", func(s worker.Stats) int64 { return s.Moved })
-	gauge("tasks_running", "Tasks under way.", func() int64 { return int64(n.worker.Stats().Running) })
-	gauge("jobs", "Jobs that this worker takes part in.", func() int64 { return int64(n.worker.Stats().Jobs) })
-	gauge("slots", "Tasks that can run at once.", func() int64 { return int64(n.worker.Budget.Slots) })
-	gauge("memory_budget_bytes", "The value of --memory.", func() int64 { return n.Memory })
+	gauge("tasks_running", "Tasks under way.", func() int64 { return int64(m.worker.Stats().Running) })
+	gauge("jobs", "Jobs that this worker takes part in.", func() int64 { return int64(m.worker.Stats().Jobs) })
+	gauge("slots", "Tasks that can run at once.", func() int64 { return int64(m.worker.Budget.Slots) })
+	gauge("memory_budget_bytes", "The value of --memory.", func() int64 { return m.Memory })
 	gauge("scheduler", "1 if this worker is the scheduler.", func() int64 {
-		if n.worker.Scheduling.Load() {
+		if m.worker.Scheduling.Load() {
 			return 1
 		}
 		return 0

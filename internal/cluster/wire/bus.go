@@ -28,7 +28,7 @@ type Bus struct {
 	Conn *nats.Conn
 	JS   jetstream.JetStream
 	URL  string // at which others reach the server, if this process hosts it
-	// Live holds heartbeats and the lease, each for Life.
+	// Live holds heartbeats and the lease, each for TTL.
 	Live    kv.Store
 	Workers kv.Table[Worker]
 
@@ -38,7 +38,7 @@ type Bus struct {
 
 // NewBus wraps a connection. Call Create or Find next.
 func NewBus(conn *nats.Conn) (*Bus, error) {
-	js, err := jetstream.New(conn, jetstream.WithPublishAsyncTimeout(Life))
+	js, err := jetstream.New(conn, jetstream.WithPublishAsyncTimeout(TTL))
 	return &Bus{Conn: conn, JS: js}, err
 }
 
@@ -60,7 +60,7 @@ func (b *Bus) Restore(ctx context.Context) error {
 	}
 	for _, config := range []jetstream.StreamConfig{
 		queue(StreamTasks, SubjectTasks("*")), queue(StreamResults, SubjectResults),
-		{Name: streamLive, Subjects: []string{prefix + "live.>"}, MaxMsgsPerSubject: 1, MaxAge: Life},
+		{Name: streamLive, Subjects: []string{prefix + "live.>"}, MaxMsgsPerSubject: 1, MaxAge: TTL},
 	} {
 		config.Storage = jetstream.MemoryStorage
 		if err := b.create(ctx, config); err != nil {
@@ -141,7 +141,7 @@ func Listen[T any](b *Bus, subject string, do func(T)) (*nats.Subscription, erro
 	})
 }
 
-type reply[T any] struct {
+type envelope[T any] struct {
 	Value       T      `json:"value"`
 	Error       string `json:"error,omitempty"`
 	Refused     bool   `json:"refused,omitempty"`
@@ -161,7 +161,7 @@ func Serve[Q, A any](b *Bus, subject string, answer func(Q) (A, error)) (*nats.S
 	return b.Conn.Subscribe(subject, func(m *nats.Msg) {
 		go func() {
 			value, err := try(m.Data)
-			r := reply[A]{Value: value, Refused: fault.IsRefusal(err)}
+			r := envelope[A]{Value: value, Refused: fault.IsRefusal(err)}
 			if err != nil {
 				r.Error, r.Unreachable = err.Error(), FailureOf(err).Unreachable
 			}
@@ -172,7 +172,7 @@ func Serve[Q, A any](b *Bus, subject string, answer func(Q) (A, error)) (*nats.S
 
 // Ask sends a request and waits for its answer. No answer is a Failure that is Unreachable.
 func Ask[A any](ctx context.Context, b *Bus, subject string, question any) (A, error) {
-	var r reply[A]
+	var r envelope[A]
 	m, err := b.Conn.RequestWithContext(ctx, subject, Encode(question))
 	if err != nil {
 		return r.Value, &Failure{Message: fmt.Sprintf("no answer on %s: %v", subject, err), Unreachable: true}
@@ -185,9 +185,14 @@ func Ask[A any](ctx context.Context, b *Bus, subject string, question any) (A, e
 	return r.Value, err
 }
 
-// Order gives a worker an order.
-func (b *Bus) Order(ctx context.Context, worker string, o Order) (Answer, error) {
-	return Ask[Answer](ctx, b, SubjectOrders(worker), o)
+// Send sends a worker a command, and waits for its reply.
+func (b *Bus) Send(ctx context.Context, worker string, c Command) (Reply, error) {
+	return Ask[Reply](ctx, b, SubjectCommands(worker), c)
+}
+
+// Order is Send, under the name by which other modules reach it through scheduler.Config.
+func (b *Bus) Order(ctx context.Context, worker string, c Command) (Reply, error) {
+	return b.Send(ctx, worker, c)
 }
 
 // FailureOf returns an error as a Failure, with what any Failure inside it says.

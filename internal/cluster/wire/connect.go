@@ -19,7 +19,7 @@ import (
 // has stopped accepting its token.
 func Connect(urls string, a Access, options ...nats.Option) (*Bus, error) {
 	options = append(options, nats.Name("outcore"), nats.MaxReconnects(-1), nats.ReconnectWait(250*time.Millisecond),
-		nats.IgnoreAuthErrorAbort(), nats.PingInterval(2*Beat), nats.MaxPingsOutstanding(3), nats.ReconnectBufSize(-1),
+		nats.IgnoreAuthErrorAbort(), nats.PingInterval(2*Heartbeat), nats.MaxPingsOutstanding(3), nats.ReconnectBufSize(-1),
 		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}))
 	if a.Credentials != "" {
 		options = append(options, nats.UserCredentials(a.Credentials))
@@ -73,7 +73,7 @@ func Await(ctx context.Context, attempt func() error, waiting func(error)) error
 			return err
 		}
 		last = err
-		if waiting(err); !Sleep(ctx, Beat/5) {
+		if waiting(err); !Sleep(ctx, Heartbeat/5) {
 			return err
 		}
 	}

@@ -116,7 +116,7 @@ func (e *embedded) fault() error {
 
 // watch restarts a server that has a fault, as soon as its disk takes writes.
 func (e *embedded) watch(ctx context.Context) {
-	for Sleep(ctx, Beat/2) {
+	for Sleep(ctx, Heartbeat/2) {
 		if e.fault() == nil {
 			if health := e.server.Load().Healthz(nil); strings.Contains(health.Error, "write error") || !e.server.Load().JetStreamEnabled() {
 				e.log.Load().failedWrite.CompareAndSwap(nil, &health.Error)

@@ -11,10 +11,10 @@ import (
 )
 
 const (
-	// Beat is how often a worker says that it is alive, and the scheduler renews its lease.
-	Beat = time.Second
-	// Life is how long either counts after the last time.
-	Life = 6 * time.Second
+	// Heartbeat is how often a worker says that it is alive, and the scheduler renews its lease.
+	Heartbeat = time.Second
+	// TTL is how long a heartbeat or the lease counts.
+	TTL = 6 * time.Second
 )
 
 // Worker is a heartbeat.
@@ -90,7 +90,7 @@ type Failure struct {
 
 func (f *Failure) Error() string { return f.Message }
 
-// Verb is what an Order asks for.
+// Verb is what a Command asks for.
 type Verb string
 
 // What the scheduler, and a client that uploads, ask of a worker.
@@ -106,8 +106,8 @@ const (
 	Usage   Verb = "usage"   // say how much disk the job holds
 )
 
-// Order is a request to one worker.
-type Order struct {
+// Command is a request to one worker.
+type Command struct {
 	Verb    Verb   `json:"verb"`
 	Job     string `json:"job,omitempty"`
 	Epoch   int64  `json:"epoch,omitempty"`
@@ -115,20 +115,20 @@ type Order struct {
 	Version string `json:"version,omitempty"`
 }
 
-// Answer is a worker's reply to an Order.
-type Answer struct {
+// Reply is a worker's reply to a Command.
+type Reply struct {
 	// Finished has, for each stage, runs of tasks as pairs of a first and one past the last.
 	Finished map[int][][2]int64 `json:"finished,omitempty"`
 	Bytes    int64              `json:"bytes,omitempty"`
 }
 
-// Whereabouts answers a worker that asks, with a TaskID, who holds the pieces of a stage.
-type Whereabouts struct {
+// Locations answers a worker that asks, with a TaskID, who holds the pieces of a stage.
+type Locations struct {
 	Holders store.Holders `json:"holders"`
 }
 
-// News tells a job's clients of its progress, or that its record is worth reading again.
-type News struct {
+// Update tells a job's clients of its progress, or that its record is worth reading again.
+type Update struct {
 	Progress job.Progress `json:"progress"`
 	Changed  bool         `json:"changed,omitempty"`
 }
@@ -136,14 +136,14 @@ type News struct {
 // The subjects. Every part that varies is an ID that outcore made.
 const (
 	prefix = "outcore."
-	// SubjectLocate takes a TaskID and answers Whereabouts.
+	// SubjectLocate takes a TaskID and answers Locations.
 	SubjectLocate = prefix + "locate"
 	// SubjectWake tells the scheduler that the job with the given ID has a new record.
 	SubjectWake = prefix + "wake"
 	// SubjectSweep asks the scheduler to sweep the catalog, and answers when it has.
 	SubjectSweep = prefix + "sweep"
-	// SubjectBeats carries every heartbeat.
-	SubjectBeats = prefix + "live.worker.*"
+	// SubjectHeartbeats carries every heartbeat.
+	SubjectHeartbeats = prefix + "live.worker.*"
 	// SubjectResults carries every Result.
 	SubjectResults = prefix + "result"
 )
@@ -151,8 +151,8 @@ const (
 // SubjectTasks carries the tasks of one instance of a worker.
 func SubjectTasks(instance string) string { return prefix + "task." + instance }
 
-// SubjectOrders takes a worker's orders.
-func SubjectOrders(worker string) string { return prefix + "order." + worker }
+// SubjectCommands takes a worker's commands.
+func SubjectCommands(worker string) string { return prefix + "order." + worker }
 
-// SubjectNews carries a job's News.
-func SubjectNews(id string) string { return prefix + "news." + id }
+// SubjectUpdates carries each Update of a job.
+func SubjectUpdates(id string) string { return prefix + "news." + id }

@@ -59,7 +59,7 @@ func (b *Bus) upgrade(ctx context.Context, bucket *kv.Bucket) error {
 		refused, _ := errors.AsType[*jetstream.APIError](err)
 		overtaken := errors.Is(err, kv.ErrConflict) || errors.Is(err, kv.ErrMissing) || errors.Is(err, jetstream.ErrStreamNotFound) ||
 			errors.Is(err, jetstream.ErrNoStreamResponse) || refused != nil && refused.ErrorCode == sealed
-		if !overtaken || !Sleep(ctx, Beat/10) {
+		if !overtaken || !Sleep(ctx, Heartbeat/10) {
 			return err
 		}
 	}

@@ -35,7 +35,7 @@ func releasedCluster(t *testing.T) *Bus {
 	_, err := bus.JS.CreateStream(ctx, jetstream.StreamConfig{Name: streamOld, Subjects: []string{"outcore.records.>"}, MaxMsgsPerSubject: 1})
 	require.NoError(t, err)
 	old := oldStream(t, bus)
-	records := job.NewBooks(old)
+	records := job.NewRecords(old)
 	revision := func(name string) kv.Revision {
 		at, err := records.Catalog.Revision(ctx, name)
 		require.NoError(t, err)
@@ -75,7 +75,7 @@ func requireUpgraded(t *testing.T, bus *Bus) {
 	require.NoError(t, err)
 	require.Equal(t, "cluster1", id)
 
-	records := job.NewBooks(bucket)
+	records := job.NewRecords(bucket)
 	open, err := records.Open.All(ctx)
 	require.NoError(t, err)
 	require.Len(t, open, 1)

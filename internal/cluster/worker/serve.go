@@ -32,7 +32,7 @@ func (w *Worker) manifest(ctx context.Context, version string) (*store.Manifest,
 	if m := w.lastServed.Load(); m != nil && m.Version == version {
 		return m, nil
 	}
-	m, err := w.Books.Catalog.Manifest(ctx, version)
+	m, err := w.Records.Catalog.Manifest(ctx, version)
 	if err == nil {
 		w.lastServed.Store(m)
 	}
@@ -47,11 +47,11 @@ func (w *Worker) ReadParts(ctx context.Context, set peer.Set) (func(exec.Part, [
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	h := w.jobs[set.Job]
-	if h == nil {
+	j := w.jobs[set.Job]
+	if j == nil {
 		return nil, &wire.Failure{Message: "it has not taken the job up", Unreachable: true}
 	}
-	return func(p exec.Part, bounce []byte) error { return h.readPiece(ctx, set.Stage, p, bounce) }, nil
+	return func(p exec.Part, bounce []byte) error { return j.readPiece(ctx, set.Stage, p, bounce) }, nil
 }
 
 // Receive implements peer.Holder. The block takes a slot, as a task would.

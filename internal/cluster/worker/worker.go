@@ -30,7 +30,7 @@ import (
 // Config is what a worker is made of.
 type Config struct {
 	Bus     *wire.Bus
-	Books   *job.Books
+	Records *job.Records
 	Tensors *fetch.Tensors // Self is the worker's ID
 	Budget  budget.Budget
 	Device  Device
@@ -56,10 +56,10 @@ type Worker struct {
 	draining   atomic.Bool
 	lastBeat   atomic.Int64
 	lastServed atomic.Pointer[store.Manifest]
-	opening    sync.Mutex // keeps two orders from opening one job twice
+	opening    sync.Mutex // keeps two commands from opening one job twice
 
 	mu      sync.Mutex
-	jobs    map[string]*holding
+	jobs    map[string]*openJob
 	running map[wire.TaskID]jetstream.Msg
 	stats   Stats
 }
@@ -85,9 +85,9 @@ func Start(config Config) (*Worker, error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	w := &Worker{
 		Config: config, instance: job.NewID(), slots: slots, ctx: ctx,
-		jobs: map[string]*holding{}, running: map[wire.TaskID]jetstream.Msg{},
+		jobs: map[string]*openJob{}, running: map[wire.TaskID]jetstream.Msg{},
 	}
-	orders, err := wire.Serve(w.Bus, wire.SubjectOrders(w.Tensors.Self), w.obey)
+	commands, err := wire.Serve(w.Bus, wire.SubjectCommands(w.Tensors.Self), w.perform)
 	var consumer jetstream.Consumer
 	if err == nil {
 		consumer, err = w.consumer()
@@ -105,7 +105,7 @@ func Start(config Config) (*Worker, error) {
 		loops.Go(w.reconcileAlways)
 	}
 	w.stop = func() {
-		_ = orders.Unsubscribe()
+		_ = commands.Unsubscribe()
 		cancel()
 		loops.Wait()
 		closeDevice()
@@ -128,7 +128,7 @@ func (w *Worker) Drain(ctx context.Context) {
 // Stop stops the tasks and leaves the cluster. What the worker holds stays on its disk.
 func (w *Worker) Stop() error {
 	w.stop()
-	for _, id := range w.held() {
+	for _, id := range w.openJobs() {
 		w.close(id)
 	}
 	w.slots.Close()
@@ -136,7 +136,7 @@ func (w *Worker) Stop() error {
 	return w.Tensors.Local.Close()
 }
 
-func (w *Worker) held() []string {
+func (w *Worker) openJobs() []string {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return slices.Collect(maps.Keys(w.jobs))
@@ -160,7 +160,7 @@ var (
 func (w *Worker) Health() error {
 	if wire.HostFault(w.Bus) != nil {
 		return errCannotSave
-	} else if time.Since(time.Unix(0, w.lastBeat.Load())) >= wire.Life {
+	} else if time.Since(time.Unix(0, w.lastBeat.Load())) >= wire.TTL {
 		return errOutOfTouch
 	}
 	return nil
@@ -181,7 +181,7 @@ func (w *Worker) beat(gone bool) error {
 		_ = message.InProgress()
 	}
 	w.mu.Unlock()
-	ctx, cancel := context.WithTimeout(context.Background(), 2*wire.Beat)
+	ctx, cancel := context.WithTimeout(context.Background(), 2*wire.Heartbeat)
 	defer cancel()
 	_, err := w.Bus.Workers.Put(ctx, beat.ID, beat, kv.Any)
 	if err == nil {
@@ -193,10 +193,10 @@ func (w *Worker) beat(gone bool) error {
 // beatAlways sends heartbeats, and logs when its trouble with NATS begins, changes and ends.
 func (w *Worker) beatAlways() {
 	var logged string
-	for wire.Sleep(w.ctx, wire.Beat) {
+	for wire.Sleep(w.ctx, wire.Heartbeat) {
 		err := w.beat(false)
 		if err != nil {
-			ctx, cancel := context.WithTimeout(w.ctx, 2*wire.Beat)
+			ctx, cancel := context.WithTimeout(w.ctx, 2*wire.Heartbeat)
 			_ = w.Bus.Restore(ctx) // the next heartbeat shows whether it helped
 			cancel()
 		}
@@ -215,17 +215,17 @@ func (w *Worker) beatAlways() {
 }
 
 func (w *Worker) consumer() (jetstream.Consumer, error) {
-	ctx, cancel := context.WithTimeout(w.ctx, wire.Life)
+	ctx, cancel := context.WithTimeout(w.ctx, wire.TTL)
 	defer cancel()
 	return w.Bus.JS.CreateOrUpdateConsumer(ctx, wire.StreamTasks, jetstream.ConsumerConfig{
-		Durable: w.instance, FilterSubject: wire.SubjectTasks(w.instance), AckWait: wire.Life, InactiveThreshold: 5 * time.Minute,
+		Durable: w.instance, FilterSubject: wire.SubjectTasks(w.instance), AckWait: wire.TTL, InactiveThreshold: 5 * time.Minute,
 	})
 }
 
 // pull takes one task at a time, so the worker never holds more than it has slots for.
 func (w *Worker) pull(consumer jetstream.Consumer) {
 	for w.ctx.Err() == nil {
-		ctx, cancel := context.WithTimeout(w.ctx, 2*wire.Beat)
+		ctx, cancel := context.WithTimeout(w.ctx, 2*wire.Heartbeat)
 		message, err := consumer.Next(jetstream.FetchContext(ctx))
 		cancel()
 		if err == nil {
@@ -234,7 +234,7 @@ func (w *Worker) pull(consumer jetstream.Consumer) {
 		}
 		// A consumer that NATS has lost looks much like one with nothing to deliver.
 		if _, err := w.consumer(); err != nil {
-			wire.Sleep(w.ctx, wire.Beat/4)
+			wire.Sleep(w.ctx, wire.Heartbeat/4)
 		}
 	}
 }
@@ -247,7 +247,7 @@ func (w *Worker) handle(message jetstream.Msg) {
 		return
 	}
 	w.mu.Lock()
-	held, duplicate := w.jobs[task.Job], w.running[task.TaskID] != nil
+	j, duplicate := w.jobs[task.Job], w.running[task.TaskID] != nil
 	if !duplicate {
 		w.running[task.TaskID] = message
 	}
@@ -257,8 +257,8 @@ func (w *Worker) handle(message jetstream.Msg) {
 	}
 	result := wire.Result{TaskID: task.TaskID, Plan: task.Plan, Worker: w.Tensors.Self, Instance: w.instance}
 	err := errStale
-	if held != nil {
-		err = held.run(task, &result)
+	if j != nil {
+		err = j.run(task, &result)
 	}
 	if err != nil {
 		result.Failure = wire.FailureOf(err)

@@ -49,27 +49,27 @@ type Config struct {
 	Log            *slog.Logger
 }
 
-type node struct {
+type member struct {
 	Config
 	cleanups []func()
 	bus      *wire.Bus
 	bucket   *kv.Bucket
-	books    *job.Books
+	records  *job.Records
 	durable  *durable.Copy
 	worker   *worker.Worker
 }
 
-func (n *node) atExit(do func()) { n.cleanups = append(n.cleanups, do) }
+func (m *member) atExit(do func()) { m.cleanups = append(m.cleanups, do) }
 
 // Run serves until the context ends, and then drains.
 func Run(ctx context.Context, config Config) error {
-	n := &node{Config: config}
+	m := &member{Config: config}
 	defer func() {
-		for i := len(n.cleanups) - 1; i >= 0; i-- {
-			n.cleanups[i]()
+		for i := len(m.cleanups) - 1; i >= 0; i-- {
+			m.cleanups[i]()
 		}
 	}()
-	if err := n.start(ctx); err != nil && ctx.Err() != nil {
+	if err := m.start(ctx); err != nil && ctx.Err() != nil {
 		return nil //nolint:nilerr // it was told to stop while it waited
 	} else if err != nil {
 		return fault.Refuse(err)
@@ -77,83 +77,83 @@ func Run(ctx context.Context, config Config) error {
 	scheduling, stop := context.WithCancel(context.WithoutCancel(ctx))
 	var running sync.WaitGroup
 	running.Go(func() {
-		scheduler.Run(scheduling, scheduler.Config{Bus: n.bus, Books: n.books, Durable: n.durable, Leading: &n.worker.Scheduling, Log: n.Log})
+		scheduler.Run(scheduling, scheduler.Config{Bus: m.bus, Books: m.records, Durable: m.durable, Leading: &m.worker.Scheduling, Log: m.Log})
 	})
-	running.Go(func() { n.compactAlways(scheduling) })
+	running.Go(func() { m.compactAlways(scheduling) })
 	<-ctx.Done()
-	n.Log.Info("draining")
-	draining, cancel := context.WithTimeout(context.WithoutCancel(ctx), n.Drain)
+	m.Log.Info("draining")
+	draining, cancel := context.WithTimeout(context.WithoutCancel(ctx), m.Drain)
 	defer cancel()
-	n.worker.Drain(draining)
+	m.worker.Drain(draining)
 	stop()
 	running.Wait()
-	return n.worker.Stop()
+	return m.worker.Stop()
 }
 
-func (n *node) start(ctx context.Context) error {
-	shares, err := budget.Divide(n.Memory, n.Threads, 0)
+func (m *member) start(ctx context.Context) error {
+	shares, err := budget.Divide(m.Memory, m.Threads, 0)
 	if err != nil {
 		return err
 	}
 	shares.Enforce()
-	device, err := n.Device.Open()
+	device, err := m.Device.Open()
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(n.resolveShares(), n.claimStore()); err != nil {
+	if err := errors.Join(m.resolveShares(), m.claimStore()); err != nil {
 		return err
 	}
-	if err := n.connect(ctx); err != nil {
+	if err := m.connect(ctx); err != nil {
 		return err
 	}
-	listener, url, err := n.listen()
+	listener, url, err := m.listen()
 	if err != nil {
 		return err
 	}
-	n.atExit(func() { _ = listener.Close() })
-	cluster, err := n.join(ctx)
+	m.atExit(func() { _ = listener.Close() })
+	cluster, err := m.join(ctx)
 	if err != nil {
 		return err
 	}
-	folder := filepath.Join(n.Store, "clusters", cluster)
+	folder := filepath.Join(m.Store, "clusters", cluster)
 	id, err := identity(folder)
 	if err != nil {
 		return err
 	}
 	scratch := filepath.Join(folder, "scratch")
-	if n.Scratch != "" {
-		scratch = filepath.Join(n.Scratch, "outcore-"+id)
+	if m.Scratch != "" {
+		scratch = filepath.Join(m.Scratch, "outcore-"+id)
 	}
-	peers, err := peer.NewClient(n.bus, n.Access)
+	peers, err := peer.NewClient(m.bus, m.Access)
 	if err = errors.Join(err, os.MkdirAll(scratch, 0o777)); err != nil {
 		return err
 	}
-	n.Log = n.Log.With("worker", id)
-	n.worker, err = worker.Start(worker.Config{
-		Bus: n.bus, Books: n.books, Budget: shares, Device: device, Cluster: cluster, Scratch: scratch, URL: url, Shares: n.Shares, Log: n.Log,
-		Tensors: &fetch.Tensors{Self: id, Local: store.OpenBlocks(filepath.Join(folder, "tensors")), Peers: peers, Bus: n.bus, Durable: n.durable},
+	m.Log = m.Log.With("worker", id)
+	m.worker, err = worker.Start(worker.Config{
+		Bus: m.bus, Records: m.records, Budget: shares, Device: device, Cluster: cluster, Scratch: scratch, URL: url, Shares: m.Shares, Log: m.Log,
+		Tensors: &fetch.Tensors{Self: id, Local: store.OpenBlocks(filepath.Join(folder, "tensors")), Peers: peers, Bus: m.bus, Durable: m.durable},
 	})
 	if err != nil {
 		return err
 	}
 	server := &http.Server{
-		Handler: n.routes(), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
-		ErrorLog: slog.NewLogLogger(n.Log.Handler(), slog.LevelDebug),
+		Handler: m.routes(), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+		ErrorLog: slog.NewLogLogger(m.Log.Handler(), slog.LevelDebug),
 	}
 	go server.Serve(listener) //nolint:errcheck // it ends when it is closed
-	n.atExit(func() { _ = server.Close() })
-	n.Log.Info("ready", "server", cmp.Or(n.bus.URL, wire.Redact(n.Server)), "url", url, "cluster", cluster, "device", device.Kind(), "slots", shares.Slots, "memory", n.Memory)
+	m.atExit(func() { _ = server.Close() })
+	m.Log.Info("ready", "server", cmp.Or(m.bus.URL, wire.Redact(m.Server)), "url", url, "cluster", cluster, "device", device.Kind(), "slots", shares.Slots, "memory", m.Memory)
 	return nil
 }
 
-func (n *node) resolveShares() error {
-	for i, share := range n.Shares {
+func (m *member) resolveShares() error {
+	for i, share := range m.Shares {
 		if objects.IsS3(share) {
 			continue
 		}
 		absolute, err := filepath.Abs(share)
 		if err == nil {
-			n.Shares[i], err = filepath.EvalSymlinks(absolute)
+			m.Shares[i], err = filepath.EvalSymlinks(absolute)
 		}
 		if err != nil {
 			return fmt.Errorf("--share: %w", err)
@@ -163,45 +163,45 @@ func (n *node) resolveShares() error {
 }
 
 // claimStore makes this the only worker in its store.
-func (n *node) claimStore() error {
-	if err := store.Prepare(n.Store); err != nil {
+func (m *member) claimStore() error {
+	if err := store.Prepare(m.Store); err != nil {
 		return err
 	}
-	lock := flock.New(filepath.Join(n.Store, "worker.lock"))
+	lock := flock.New(filepath.Join(m.Store, "worker.lock"))
 	if locked, err := lock.TryLock(); err != nil {
 		return err
 	} else if !locked {
-		return fmt.Errorf("another worker is using the store %s; give each its own --store", n.Store)
+		return fmt.Errorf("another worker is using the store %s; give each its own --store", m.Store)
 	}
-	n.atExit(func() { _ = lock.Close() })
+	m.atExit(func() { _ = lock.Close() })
 	return nil
 }
 
-func (n *node) connect(ctx context.Context) (err error) {
-	stop := func() { n.bus.Conn.Close() }
-	if n.Listen != "" {
-		n.bus, stop, err = wire.Host(filepath.Join(n.Store, "nats"), n.Listen, n.Access)
+func (m *member) connect(ctx context.Context) (err error) {
+	stop := func() { m.bus.Conn.Close() }
+	if m.Listen != "" {
+		m.bus, stop, err = wire.Host(filepath.Join(m.Store, "nats"), m.Listen, m.Access)
 	} else {
-		err = n.await(ctx, func() (err error) {
-			n.bus, err = wire.Connect(n.Server, n.Access)
+		err = m.await(ctx, func() (err error) {
+			m.bus, err = wire.Connect(m.Server, m.Access)
 			return err
 		})
 	}
 	if err == nil {
-		n.atExit(stop)
+		m.atExit(stop)
 	}
 	return err
 }
 
 // listen opens the port for blocks, and returns the URL that others are to use.
-func (n *node) listen() (listener net.Listener, url string, err error) {
-	if n.HTTP == "" {
-		host, _, _ := net.SplitHostPort(cmp.Or(n.Listen, n.bus.Conn.LocalAddr()))
-		n.HTTP = net.JoinHostPort(host, "0")
+func (m *member) listen() (listener net.Listener, url string, err error) {
+	if m.HTTP == "" {
+		host, _, _ := net.SplitHostPort(cmp.Or(m.Listen, m.bus.Conn.LocalAddr()))
+		m.HTTP = net.JoinHostPort(host, "0")
 	}
-	config, err := n.Access.ServerTLS()
-	if err = errors.Join(err, n.Access.CheckListen(n.HTTP)); err == nil {
-		listener, err = net.Listen("tcp", n.HTTP)
+	config, err := m.Access.ServerTLS()
+	if err = errors.Join(err, m.Access.CheckListen(m.HTTP)); err == nil {
+		listener, err = net.Listen("tcp", m.HTTP)
 	}
 	if err != nil {
 		return nil, "", err
@@ -209,13 +209,13 @@ func (n *node) listen() (listener net.Listener, url string, err error) {
 	bound := listener.Addr().(*net.TCPAddr)
 	host, port := bound.IP.String(), fmt.Sprint(bound.Port)
 	if bound.IP.IsUnspecified() {
-		if host, _, _ = net.SplitHostPort(n.bus.Conn.LocalAddr()); n.Listen != "" {
+		if host, _, _ = net.SplitHostPort(m.bus.Conn.LocalAddr()); m.Listen != "" {
 			host, _ = os.Hostname()
 		}
 	}
-	address := n.Advertise
+	address := m.Advertise
 	if _, _, noPort := net.SplitHostPort(address); noPort != nil {
-		address = net.JoinHostPort(cmp.Or(n.Advertise, host), port)
+		address = net.JoinHostPort(cmp.Or(m.Advertise, host), port)
 	}
 	if config != nil {
 		return tls.NewListener(listener, config), "https://" + address, nil

@@ -20,8 +20,8 @@ const (
 	pinLife = time.Minute
 )
 
-// Books are the records of a store or a cluster.
-type Books struct {
+// Records are the catalog and the jobs of a store or a cluster.
+type Records struct {
 	Catalog *store.Catalog
 	// Open holds the jobs that still have files, and past those that have been cleaned up after.
 	Open, past kv.Table[Record]
@@ -34,29 +34,29 @@ type pin struct {
 	Expires     time.Time
 }
 
-// NewBooks returns the books in some records.
-func NewBooks(records kv.Store) *Books {
-	return &Books{store.NewCatalog(records), kv.Table[Record]{Store: records, Kind: "job"},
+// NewRecords returns the records in a store of keys and values.
+func NewRecords(records kv.Store) *Records {
+	return &Records{store.NewCatalog(records), kv.Table[Record]{Store: records, Kind: "job"},
 		kv.Table[Record]{Store: records, Kind: "past"}, kv.Table[pin]{Store: records, Kind: "pin"}}
 }
 
-// Create records a new job, and puts the versions that it will write in limbo.
-func (b *Books) Create(ctx context.Context, id string, spec Spec) error {
-	if open, err := b.Open.IDs(ctx); err != nil {
+// Create records a new job.
+func (s *Records) Create(ctx context.Context, id string, spec Spec) error {
+	if open, err := s.Open.IDs(ctx); err != nil {
 		return err
 	} else if len(open) >= MaxOpen {
 		return fault.Refusef("%d jobs are unfinished, which is the limit; wait for some, or cancel them", len(open))
 	}
 	now := time.Now().UTC()
-	_, err := b.Open.Put(ctx, id, Record{ID: id, Protocol: Protocol, Spec: spec, State: Running, Created: now, Updated: now}, kv.Absent)
+	_, err := s.Open.Put(ctx, id, Record{ID: id, Protocol: Protocol, Spec: spec, State: Running, Created: now, Updated: now}, kv.Absent)
 	return err
 }
 
 // Get returns a job, and whether it has been cleaned up after.
-func (b *Books) Get(ctx context.Context, id string) (r Record, past bool, err error) {
+func (s *Records) Get(ctx context.Context, id string) (r Record, past bool, err error) {
 	if err = kv.ErrMissing; IsID(id) {
-		if r, _, err = b.Open.Get(ctx, id); errors.Is(err, kv.ErrMissing) {
-			r, _, err = b.past.Get(ctx, id)
+		if r, _, err = s.Open.Get(ctx, id); errors.Is(err, kv.ErrMissing) {
+			r, _, err = s.past.Get(ctx, id)
 			past = true
 		}
 	}
@@ -67,24 +67,24 @@ func (b *Books) Get(ctx context.Context, id string) (r Record, past bool, err er
 }
 
 // All returns every job, oldest first.
-func (b *Books) All(ctx context.Context) ([]Record, error) {
-	open, err := b.Open.All(ctx)
-	past, failed := b.past.All(ctx)
+func (s *Records) All(ctx context.Context) ([]Record, error) {
+	open, err := s.Open.All(ctx)
+	past, failed := s.past.All(ctx)
 	all := slices.Concat(past, open)
 	slices.SortStableFunc(all, func(a, b Record) int { return a.Created.Compare(b.Created) })
 	return slices.CompactFunc(all, func(a, b Record) bool { return a.ID == b.ID }), errors.Join(err, failed)
 }
 
 // Change applies a function to an open job's record, again if another process wrote it meanwhile.
-func (b *Books) Change(ctx context.Context, id string, change func(*Record) error) (Record, error) {
+func (s *Records) Change(ctx context.Context, id string, change func(*Record) error) (Record, error) {
 	for {
-		r, at, err := b.Open.Get(ctx, id)
+		r, at, err := s.Open.Get(ctx, id)
 		if err == nil {
 			err = change(&r)
 		}
 		if err == nil {
 			r.Updated = time.Now().UTC()
-			_, err = b.Open.Put(ctx, id, r, at)
+			_, err = s.Open.Put(ctx, id, r, at)
 		}
 		if !errors.Is(err, kv.ErrConflict) {
 			return r, err
@@ -93,8 +93,8 @@ func (b *Books) Change(ctx context.Context, id string, change func(*Record) erro
 }
 
 // Move takes an open job from one of some states to another.
-func (b *Books) Move(ctx context.Context, id string, to State, from ...State) (Record, error) {
-	return b.Change(ctx, id, func(r *Record) error {
+func (s *Records) Move(ctx context.Context, id string, to State, from ...State) (Record, error) {
+	return s.Change(ctx, id, func(r *Record) error {
 		if !slices.Contains(from, r.State) {
 			return fault.Refusef("job %s is %s", id, r.State)
 		}
@@ -104,11 +104,11 @@ func (b *Books) Move(ctx context.Context, id string, to State, from ...State) (R
 }
 
 // Name gives a committing job's stored results their names, and returns the job's next state. It can be repeated.
-func (b *Books) Name(ctx context.Context, r *Record) (State, error) {
+func (s *Records) Name(ctx context.Context, r *Record) (State, error) {
 	next := Done
 	for i, o := range r.Spec.Outputs {
 		if o.Tensor != "" {
-			if err := b.Catalog.Commit(ctx, o.Tensor, o.Version, r.Results[i].Since); err != nil {
+			if err := s.Catalog.Commit(ctx, o.Tensor, o.Version, r.Results[i].Since); err != nil {
 				return r.State, fmt.Errorf("committing @%s: %w", o.Tensor, err)
 			}
 		} else if o.Version != "" {
@@ -119,25 +119,25 @@ func (b *Books) Name(ctx context.Context, r *Record) (State, error) {
 }
 
 // Archive moves an ended job, whose files are gone, to the past.
-func (b *Books) Archive(ctx context.Context, r Record) error {
-	if _, err := b.past.Put(ctx, r.ID, r, kv.Any); err != nil {
+func (s *Records) Archive(ctx context.Context, r Record) error {
+	if _, err := s.past.Put(ctx, r.ID, r, kv.Any); err != nil {
 		return err
 	}
-	ids, err := b.past.IDs(ctx)
+	ids, err := s.past.IDs(ctx)
 	slices.Sort(ids)
 	for _, id := range ids[:max(len(ids)-kept, 0)] {
 		if id != r.ID {
-			err = errors.Join(err, b.past.Delete(ctx, id, kv.Any))
+			err = errors.Join(err, s.past.Delete(ctx, id, kv.Any))
 		}
 	}
-	return errors.Join(err, b.Open.Delete(ctx, r.ID, kv.Any))
+	return errors.Join(err, s.Open.Delete(ctx, r.ID, kv.Any))
 }
 
 // Pin keeps a version from being swept until release is called.
-func (b *Books) Pin(ctx context.Context, version string) (release func(), err error) {
+func (s *Records) Pin(ctx context.Context, version string) (release func(), err error) {
 	id := NewID()
 	renew := func() error {
-		_, err := b.pins.Put(ctx, id, pin{id, version, time.Now().Add(pinLife)}, kv.Any)
+		_, err := s.pins.Put(ctx, id, pin{id, version, time.Now().Add(pinLife)}, kv.Any)
 		return err
 	}
 	if err := renew(); err != nil {
@@ -156,23 +156,23 @@ func (b *Books) Pin(ctx context.Context, version string) (release func(), err er
 	}()
 	return func() {
 		stop <- struct{}{}
-		_ = b.pins.Delete(context.WithoutCancel(ctx), id, kv.Any) // or else it expires
+		_ = s.pins.Delete(context.WithoutCancel(ctx), id, kv.Any) // or else it expires
 	}, nil
 }
 
 // Sweep deletes the versions that have no name and that no job or client uses.
-func (b *Books) Sweep(ctx context.Context, drop, changed func(string) error) error {
-	return b.Catalog.Sweep(ctx, store.Sweeper{Drop: drop, Changed: changed, InUse: func() (map[string]bool, error) {
+func (s *Records) Sweep(ctx context.Context, drop, changed func(string) error) error {
+	return s.Catalog.Sweep(ctx, store.Sweeper{Drop: drop, Changed: changed, InUse: func() (map[string]bool, error) {
 		used := map[string]bool{}
-		pins, err := b.pins.All(ctx) // first, as a client hands a version over to its job
+		pins, err := s.pins.All(ctx) // first, as a client hands a version over to its job
 		for _, p := range pins {
 			if time.Now().Before(p.Expires) {
 				used[p.Version] = true
 			} else {
-				err = errors.Join(err, b.pins.Delete(ctx, p.ID, kv.Any))
+				err = errors.Join(err, s.pins.Delete(ctx, p.ID, kv.Any))
 			}
 		}
-		jobs, failed := b.Open.All(ctx)
+		jobs, failed := s.Open.All(ctx)
 		for _, r := range jobs {
 			for _, version := range r.Versions() {
 				used[version] = used[version] || !r.State.Ended()

@@ -17,53 +17,53 @@ import (
 	"outcore/store"
 )
 
-func (w *Worker) obey(o wire.Order) (answer wire.Answer, err error) {
-	if o.Job == "" {
-		if !store.IsVersion(o.Version) {
-			return answer, errors.New("malformed order")
-		} else if o.Verb == wire.Seal {
-			return answer, w.Tensors.Local.Seal(o.Version)
+func (w *Worker) perform(c wire.Command) (reply wire.Reply, err error) {
+	if c.Job == "" {
+		if !store.IsVersion(c.Version) {
+			return reply, errors.New("malformed command")
+		} else if c.Verb == wire.Seal {
+			return reply, w.Tensors.Local.Seal(c.Version)
 		}
-		return answer, w.dropIfUndescribed(o.Version)
+		return reply, w.dropIfUndescribed(c.Version)
 	}
-	// The record, not the order, says what is true of a job, so a scheduler that has been replaced can do no harm.
-	r, _, err := w.Books.Get(w.ctx, o.Job)
+	// The record, not the command, says what is true of a job, so a scheduler that has been replaced can do no harm.
+	r, _, err := w.Records.Get(w.ctx, c.Job)
 	if err != nil {
-		return answer, &wire.Failure{Message: err.Error(), Unreachable: true}
+		return reply, &wire.Failure{Message: err.Error(), Unreachable: true}
 	}
 	w.mu.Lock()
-	h := w.jobs[o.Job]
+	j := w.jobs[c.Job]
 	w.mu.Unlock()
 	switch {
-	case o.Verb == wire.Usage:
-		answer.Bytes = Usage(&r, w.scratchOf(&r), w.Tensors.Local)
-	case o.Verb == wire.Release && (r.State.Ended() || r.State == job.Computed):
+	case c.Verb == wire.Usage:
+		reply.Bytes = Usage(&r, w.scratchOf(&r), w.Tensors.Local)
+	case c.Verb == wire.Release && (r.State.Ended() || r.State == job.Computed):
 		err = w.release(&r)
-	case o.Verb == wire.Pause && (r.State == job.Interrupted || r.Plan == ""):
-		w.close(o.Job)
-	case o.Epoch != r.Epoch:
+	case c.Verb == wire.Pause && (r.State == job.Interrupted || r.Plan == ""):
+		w.close(c.Job)
+	case c.Epoch != r.Epoch:
 		err = errStale
-	case o.Verb == wire.Discard && r.State == job.Running && r.Plan == "":
+	case c.Verb == wire.Discard && r.State == job.Running && r.Plan == "":
 		err = w.discardDrafts(&r)
-	case o.Verb == wire.Prepare && r.State == job.Running && r.Plan != "":
+	case c.Verb == wire.Prepare && r.State == job.Running && r.Plan != "":
 		return w.prepare(&r)
-	case o.Verb == wire.Publish && r.State == job.Committing:
+	case c.Verb == wire.Publish && r.State == job.Committing:
 		for _, draft := range r.Drafts() {
 			err = errors.Join(err, w.allowed(&draft.Address))
 		}
 		if err == nil {
 			err = format.Publish(w.ctx, r.Drafts()...)
 		}
-	case o.Verb == wire.Forget && h != nil:
-		for _, stage := range o.Stages {
-			err = errors.Join(err, h.forget(stage))
+	case c.Verb == wire.Forget && j != nil:
+		for _, stage := range c.Stages {
+			err = errors.Join(err, j.forget(stage))
 		}
-	case o.Verb == wire.Seal && h != nil:
-		err = h.seal()
+	case c.Verb == wire.Seal && j != nil:
+		err = j.seal()
 	default:
 		err = errStale
 	}
-	return answer, err
+	return reply, err
 }
 
 // Usage returns the disk that a job's spills and unfinished stored outputs take.
@@ -105,28 +105,28 @@ func (w *Worker) accepts(r *job.Record) (err error) {
 	return errors.Join(err, r.Spec.Validate())
 }
 
-func (w *Worker) prepare(r *job.Record) (answer wire.Answer, err error) {
+func (w *Worker) prepare(r *job.Record) (reply wire.Reply, err error) {
 	w.opening.Lock()
 	defer w.opening.Unlock()
 	w.mu.Lock()
-	h := w.jobs[r.ID]
+	j := w.jobs[r.ID]
 	w.mu.Unlock()
-	if h != nil && h.restarts < r.Restarts { // its outputs are no longer those that are open here
+	if j != nil && j.restarts < r.Restarts { // its outputs are no longer those that are open here
 		w.closeLocked(r.ID)
-		h = nil
+		j = nil
 	}
-	if h == nil {
+	if j == nil {
 		if err = w.accepts(r); err == nil {
-			h, err = w.open(r)
+			j, err = w.open(r)
 		}
 		if err != nil {
-			return answer, err
+			return reply, err
 		}
 		w.mu.Lock()
-		w.jobs[r.ID] = h
+		w.jobs[r.ID] = j
 		w.mu.Unlock()
 	}
-	return h.prepare(r)
+	return j.prepare(r)
 }
 
 // close stops a job's tasks and closes its files.
@@ -139,11 +139,11 @@ func (w *Worker) close(id string) {
 // closeLocked is close for a caller that holds w.opening.
 func (w *Worker) closeLocked(id string) {
 	w.mu.Lock()
-	h := w.jobs[id]
+	j := w.jobs[id]
 	delete(w.jobs, id)
 	w.mu.Unlock()
-	if h != nil {
-		h.close()
+	if j != nil {
+		j.close()
 	}
 }
 
@@ -171,7 +171,7 @@ func (w *Worker) discardDrafts(r *job.Record) (err error) {
 
 // dropIfUndescribed deletes this worker's blocks of a version, unless its manifest counts on them.
 func (w *Worker) dropIfUndescribed(version string) error {
-	m, err := w.Books.Catalog.Manifest(w.ctx, version)
+	m, err := w.Records.Catalog.Manifest(w.ctx, version)
 	if errors.Is(err, kv.ErrMissing) || err == nil && !w.Alone && !slices.Contains(m.Holders.Workers(), w.Tensors.Self) {
 		return w.Tensors.Local.Drop(version)
 	} else if err != nil {
@@ -194,14 +194,14 @@ func (w *Worker) reconcileAlways() {
 
 func (w *Worker) reconcile() error {
 	// Records that NATS has lost and another worker has begun anew know none of this worker's blocks.
-	if id, _, err := (kv.Table[string]{Store: w.Books.Open.Store, Kind: "cluster"}).Get(w.ctx, "id"); err != nil {
+	if id, _, err := (kv.Table[string]{Store: w.Records.Open.Store, Kind: "cluster"}).Get(w.ctx, "id"); err != nil {
 		return fmt.Errorf("reading the cluster's ID: %w", err)
 	} else if id != w.Cluster {
 		return fmt.Errorf("the records are now those of the cluster %s, and not of %s; restart this worker", id, w.Cluster)
 	}
 	ids, err := host.List(w.Scratch)
 	for _, id := range ids {
-		switch r, _, failed := w.Books.Get(w.ctx, id); {
+		switch r, _, failed := w.Records.Get(w.ctx, id); {
 		case errors.Is(failed, kv.ErrMissing) && job.IsID(id):
 			w.close(id)
 			err = errors.Join(err, os.RemoveAll(filepath.Join(w.Scratch, id)))
@@ -210,7 +210,7 @@ func (w *Worker) reconcile() error {
 		}
 	}
 	versions, failed := w.Tensors.Local.Versions()
-	known, unknown := w.Books.Catalog.Known(w.ctx)
+	known, unknown := w.Records.Catalog.Known(w.ctx)
 	if failed = errors.Join(failed, unknown); failed != nil {
 		return fmt.Errorf("listing versions: %w", failed)
 	}
