@@ -73,6 +73,15 @@ class ZarrTest(Case):
         self.write(x, chunks=(2000, 7000))
         self.assert_refuses("x.zarr", "--memory")
 
+    def test_large_chunks_of_noise_are_read_by_zarr(self) -> None:
+        noise = RNG.integers(1000, 1064, (2500, 1001), "u2")
+        noise[:70], noise[-200:] = 0, RNG.integers(0, 2**16, (200, 1001))
+        np.save(self.path("x.npy"), noise)
+        for chunk in ("2500,1001", "700,900"):
+            self.submit("run", "x", "x=x.npy", "-o", "o.zarr", "--chunk", chunk, "--threads", "1")
+            self.assert_same(zarr.open_array(self.path("o.zarr"), mode="r")[...], noise, chunk)
+            self.assert_reads("o.zarr", noise)
+
     def test_what_cannot_be_read(self):
         self.write(VOLUME, zarr_format=2, filters=[numcodecs.Delta("u2")])
         self.assert_refuses("x.zarr", "delta")

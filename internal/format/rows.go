@@ -54,7 +54,7 @@ func (b *Batched) Read(ctx context.Context, r chunk.Region, dst strided.Array, w
 	for i, c := range strided.Crossings(b.starts, r[0]) {
 		part, from := Array{Stored: b.layout, Offset: b.Batches[i].Offset}, b.through(ctx, w)
 		if part.Stored.Shape = b.layout.Shape.With(0, b.starts[i+1]-b.starts[i]); b.Batches[i].Decode != nil {
-			from, err = w.Unpack(ctx, Packed{&b.Batches[i], part.Bytes(), b.Batches[i].Decode})
+			from, err = w.Unpack(ctx, Packed{Key: &b.Batches[i], Size: part.Bytes(), Open: b.Batches[i].Decode})
 		}
 		if err == nil {
 			err = part.ReadRegion(from, r.With(0, c.Span), dst.Range(0, c.At, c.Span.Count), w.Bounce)

@@ -42,6 +42,18 @@ type Packed struct {
 	Key  any // tells it from every other
 	Size int64
 	Open func(ctx context.Context) (io.Reader, error)
+	// Whole, if not nil, tries a faster way to fill dst with the part. Where it reports false, Open is used.
+	Whole func(ctx context.Context, dst []byte) (bool, error)
+}
+
+func (p Packed) readWhole(ctx context.Context, dst []byte) error {
+	if p.Whole != nil {
+		if done, err := p.Whole(ctx, dst); done || err != nil {
+			return err
+		}
+	}
+	_, err := (&cursor{Packed: p, ctx: ctx}).ReadAt(dst, 0)
+	return err
 }
 
 // maxEntries bounds the search of the cache.
@@ -65,8 +77,7 @@ func (w *Workspace) Unpack(ctx context.Context, p Packed) (io.ReaderAt, error) {
 	}
 	entry := cached{p.Key, w.next, w.next + p.Size}
 	w.entries = slices.DeleteFunc(w.entries[max(len(w.entries)-maxEntries, 0):], func(c cached) bool { return c.from < entry.to && entry.from < c.to })
-	whole := cursor{Packed: p, ctx: ctx}
-	if _, err := whole.ReadAt(w.cache[entry.from:entry.to], 0); err != nil {
+	if err := p.readWhole(ctx, w.cache[entry.from:entry.to]); err != nil {
 		return nil, err
 	}
 	w.entries, w.next = append(w.entries, entry), entry.to

@@ -11,19 +11,26 @@ import (
 // maxZstdWindow is the most of its own output that a stream may refer back to.
 const maxZstdWindow = 32 << 20
 
-// zstdReaders are costly to make. One that works alone starts no goroutine, so it needs no closing.
-var zstdReaders sync.Pool
+// zstdDecoders are costly to make. One that works alone starts no goroutine, so it needs no closing.
+var zstdDecoders = sync.Pool{New: func() any {
+	decoder, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(true), // the options are valid
+		zstd.WithDecoderMaxWindow(maxZstdWindow), zstd.WithDecodeAllCapLimit(true))
+	return decoder
+}}
+
+// DecodeZstd fills dst from zstd's frames, and reports whether they are whole and hold exactly that much.
+func DecodeZstd(dst, frames []byte) bool {
+	decoder := zstdDecoders.Get().(*zstd.Decoder)
+	defer zstdDecoders.Put(decoder)
+	out, err := decoder.DecodeAll(frames, dst[:0:len(dst)])
+	return err == nil && len(out) == len(dst) && len(dst) > 0 && &out[0] == &dst[0]
+}
 
 type zstdReader struct{ decoder *zstd.Decoder }
 
 // NewZstdReader returns a reader of what a zstd stream holds.
-func NewZstdReader(r io.Reader) (_ io.Reader, err error) {
-	decoder, _ := zstdReaders.Get().(*zstd.Decoder)
-	if decoder == nil {
-		if decoder, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(true), zstd.WithDecoderMaxWindow(maxZstdWindow)); err != nil {
-			return nil, err
-		}
-	}
+func NewZstdReader(r io.Reader) (io.Reader, error) {
+	decoder := zstdDecoders.Get().(*zstd.Decoder)
 	return &zstdReader{decoder}, decoder.Reset(r)
 }
 
@@ -33,7 +40,7 @@ func (z *zstdReader) Read(p []byte) (int, error) {
 	}
 	n, err := z.decoder.Read(p)
 	if errors.Is(err, io.EOF) {
-		zstdReaders.Put(z.decoder)
+		zstdDecoders.Put(z.decoder)
 		z.decoder = nil
 	}
 	return n, err

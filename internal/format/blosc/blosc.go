@@ -202,13 +202,65 @@ func decompressLZ(dst, src []byte) int {
 
 // unshuffleBytes gathers each element from the planes of first bytes, second bytes and so on.
 func unshuffleBytes(dst, src []byte, element int) {
-	count := len(src) / element
+	count, done := len(src)/element, 0
+	switch element {
+	case 2, 4, 8:
+		done = count &^ 7
+		interleave(dst[:done*element], src, element, count)
+	}
 	for plane := range element {
-		for i, b := range src[plane*count:][:count] {
-			dst[i*element+plane] = b
+		for i := done; i < count; i++ {
+			dst[i*element+plane] = src[plane*count+i]
 		}
 	}
 	copy(dst[count*element:], src[count*element:])
+}
+
+// interleave is unshuffleBytes for eight elements at a time, from a word of each plane of count bytes.
+func interleave(dst, src []byte, element, count int) {
+	const bytes, pairs, halves = 0x00ff00ff00ff00ff, 0x0000ffff0000ffff, 0x00000000ffffffff
+	get := func(plane, i int) uint64 { return binary.LittleEndian.Uint64(src[plane*count+i:]) }
+	put := func(a, b uint64) {
+		binary.LittleEndian.PutUint64(dst, a)
+		binary.LittleEndian.PutUint64(dst[8:], b)
+		dst = dst[16:]
+	}
+	for i := 0; len(dst) > 0; i += 8 {
+		a, b := exchange(get(0, i), get(1, i), 8, bytes)
+		if element == 2 {
+			a, b = exchange(a, b, 16, pairs)
+			put(exchange(a, b, 32, halves))
+			continue
+		}
+		c, d := exchange(get(2, i), get(3, i), 8, bytes)
+		a, c = exchange(a, c, 16, pairs)
+		b, d = exchange(b, d, 16, pairs)
+		if element == 4 {
+			a, b = exchange(a, b, 32, halves)
+			c, d = exchange(c, d, 32, halves)
+			put(a, c)
+			put(b, d)
+			continue
+		}
+		e, f := exchange(get(4, i), get(5, i), 8, bytes)
+		g, h := exchange(get(6, i), get(7, i), 8, bytes)
+		e, g = exchange(e, g, 16, pairs)
+		f, h = exchange(f, h, 16, pairs)
+		a, e = exchange(a, e, 32, halves)
+		b, f = exchange(b, f, 32, halves)
+		c, g = exchange(c, g, 32, halves)
+		d, h = exchange(d, h, 32, halves)
+		put(a, b)
+		put(c, d)
+		put(e, f)
+		put(g, h)
+	}
+}
+
+// exchange swaps the odd fields of a with the even fields of b, which mask covers.
+func exchange(a, b uint64, width uint, mask uint64) (_, _ uint64) {
+	differing := (a>>width ^ b) & mask
+	return a ^ differing<<width, b ^ differing
 }
 
 // unshuffleBits gathers each element from planes of single bits. Blosc leaves a block as it is unless its elements are

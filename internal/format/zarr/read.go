@@ -12,6 +12,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"outcore/chunk"
@@ -201,9 +202,12 @@ func (c *chunkReader) read(ctx context.Context, p *pipeline, d chunk.DType, e ex
 		return elements.ReadRegion(section, r, dst, c.w.Bounce)
 	}
 	streamed := elements.Bytes() > c.w.CacheBytes()
-	from, err := c.w.Unpack(ctx, format.Packed{Key: [3]any{c.source, c.name, e}, Size: elements.Bytes(), Open: func(ctx context.Context) (io.Reader, error) {
-		return c.decode(ctx, p, e, streamed)
-	}})
+	part := format.Packed{Key: [3]any{c.source, c.name, e}, Size: elements.Bytes()}
+	part.Open = func(ctx context.Context) (io.Reader, error) { return c.decode(ctx, p, e, streamed) }
+	if slices.Equal(p.compressors, []string{"zstd"}) {
+		part.Whole = func(ctx context.Context, dst []byte) (bool, error) { return c.decodeZstd(ctx, e, dst) }
+	}
+	from, err := c.w.Unpack(ctx, part)
 	if err != nil {
 		return err
 	}
@@ -230,6 +234,29 @@ func (c *chunkReader) decode(ctx context.Context, p *pipeline, e extent, streame
 		}
 	}
 	return stream, err
+}
+
+// frames has buffers for compressed chunks.
+var frames = sync.Pool{New: func() any { return new([]byte) }}
+
+// decodeZstd decodes a chunk straight to its place, where a stream would copy it twice. It leaves a chunk that is too
+// large to hold, or that does not decode, to the stream.
+func (c *chunkReader) decodeZstd(ctx context.Context, e extent, dst []byte) (bool, error) {
+	section, err := c.section(ctx, e)
+	if err != nil {
+		return false, err
+	} else if frame, held := objects.Held(c.object); held && section.Size() == int64(len(frame)) {
+		return format.DecodeZstd(dst, frame), nil
+	} else if section.Size() > min(c.w.CacheBytes()/4, maxHeld) {
+		return false, nil
+	}
+	frame := frames.Get().(*[]byte)
+	defer frames.Put(frame)
+	*frame = slices.Grow((*frame)[:0], int(section.Size()))[:section.Size()]
+	if err := format.ReadExactly(section, *frame); err != nil {
+		return false, err
+	}
+	return format.DecodeZstd(dst, *frame), nil
 }
 
 func (c *chunkReader) readShard(ctx context.Context, p *pipeline, e extent, r chunk.Region, dst strided.Array) error {

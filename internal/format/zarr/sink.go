@@ -6,9 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"sync"
-
-	"github.com/klauspost/compress/zstd"
 
 	"outcore/chunk"
 	"outcore/internal/base/host"
@@ -19,21 +16,13 @@ import (
 // sink compresses and writes the chunks of a draft.
 type sink struct {
 	draft
-	bucket   objects.Bucket
-	prefix   string // of each key
-	encoders sync.Pool
+	bucket objects.Bucket
+	prefix string // of each key
 }
 
-func (s *sink) Write(ctx context.Context, box chunk.Region, tile strided.Array, scratch []byte) (err error) {
-	encoder, _ := s.encoders.Get().(*zstd.Encoder)
-	if encoder == nil {
-		encoder, err = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1),
-			zstd.WithWindowSize(1<<20), zstd.WithAllLitEntropyCompression(true))
-		if err != nil {
-			return err
-		}
-	}
-	defer s.encoders.Put(encoder)
+func (s *sink) Write(ctx context.Context, box chunk.Region, tile strided.Array, scratch []byte) error {
+	encoder := compressors.Get().(*compressor)
+	defer compressors.Put(encoder)
 	grid, size := chunk.Grid{Shape: s.Shape, Cell: s.Chunk}, s.Chunk.Size()*tile.Size
 	for o := range grid.Overlaps(box) {
 		elements, dense := tile.Box(o.InRegion).Bytes()
@@ -43,7 +32,8 @@ func (s *sink) Write(ctx context.Context, box chunk.Region, tile strided.Array, 
 			}
 			strided.Copy(strided.Dense(elements, tile.Size, s.Chunk).Box(o.InCell), tile.Box(o.InRegion))
 		}
-		if err := errors.Join(s.put(ctx, s.prefix+s.keys(len(s.Shape)).of(grid.Box(o.Cell), s.Chunk), encoder.EncodeAll(elements, scratch[size:size])), ctx.Err()); err != nil {
+		frame := encoder.compress(scratch[size:size], elements, int(size-o.Shape.Size()*tile.Size))
+		if err := errors.Join(s.put(ctx, s.prefix+s.keys(len(s.Shape)).of(grid.Box(o.Cell), s.Chunk), frame), ctx.Err()); err != nil {
 			return err
 		}
 	}
