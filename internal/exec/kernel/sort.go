@@ -33,9 +33,9 @@ func bestVectors() (*vectors[int32], *vectors[int64]) {
 func Sort(words, scratch Words, lane, from, to int64) {
 	switch words.Width {
 	case 4:
-		sortLanes(vectors32.sort, words, scratch, lane, from, to)
+		vectors32.sortLanes(words, scratch, lane, from, to)
 	case 8:
-		sortLanes(vectors64.sort, words, scratch, lane, from, to)
+		vectors64.sortLanes(words, scratch, lane, from, to)
 	default:
 		sortLanes(radixSort[Pair], words, scratch, lane, from, to)
 	}
@@ -46,6 +46,20 @@ func sortLanes[W word](sort func(a, b []W, from, to int), words, scratch Words, 
 	for a := strided.As[W](words.Data); len(a) > 0; a = a[lane:] {
 		sort(a[:lane], b, int(from), int(to))
 	}
+}
+
+func (v *vectors[W]) sortLanes(words, scratch Words, lane, from, to int64) {
+	if lane == 0 || lane > int64(v.lanes<<len(v.networks)/2) {
+		sortLanes(v.sort, words, scratch, lane, from, to)
+		return
+	}
+	network := v.networks[bits.Len(uint(int(lane-1)/v.lanes))]
+	a := strided.As[W](words.Data)
+	b := strided.As[W](scratch.Data)[:len(a)]
+	for at := 0; at+int(lane) <= len(a); at += int(lane) { // in place, a load would wait for the last lane's store
+		network(&b[at], &a[at], int(lane))
+	}
+	copy(a, b)
 }
 
 func (v *vectors[W]) sort(a, b []W, from, to int) {

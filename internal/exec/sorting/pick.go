@@ -54,7 +54,7 @@ func (p pickInMemory) group(x *exec.Node, shape chunk.Shape, work int64) int64 {
 // lanes returns how many lanes a workspace holds, with their counts and results, beside the words of a group.
 func (p pickInMemory) lanes(x *exec.Node, shape chunk.Shape, work int64) int64 {
 	length, picks := laneLength(x), shape[len(shape)-1]
-	words := p.group(x, shape, work)*(length+picks+1) + length
+	words := p.group(x, shape, work) * (2*length + picks + 1)
 	return (work - slack - words*p.codec.Width()) / ((length+picks)*x.Size() + 8)
 }
 
@@ -74,7 +74,7 @@ func (p pickInMemory) Read(t *exec.Task, n *exec.Node, r chunk.Region, dst strid
 	x, lead, grain, work := n.Inputs[0], leading(r), leading(n.Grain), min(t.Work.Free(), 128<<20)
 	group := p.group(x, n.Shape, work)
 	most := min(p.lanes(x, n.Shape, work), max(2*group, grain.Size()))
-	search := newSearch(p.ranks, r[len(lead)])
+	search := p.newSearch(r[len(lead)])
 	for batch := range strided.Cells(lead.Shape(), strided.Fit(lead.Shape(), grain, most)) {
 		err := exec.Produce(&t.Work, dst.Box(batch), func(results []byte) error {
 			return p.readBatch(t, n, lead.Sub(batch), group, search, results)
@@ -86,8 +86,8 @@ func (p pickInMemory) Read(t *exec.Task, n *exec.Node, r chunk.Region, dst strid
 	return nil
 }
 
-// leastScanned is the length of lane from which its greatest word is found faster by a scan of its own.
-const leastScanned = 128
+// longestSorted is the length up to which a lane is sorted whole, as one network does that.
+const longestSorted = 64
 
 func (p pickInMemory) readBatch(t *exec.Task, n *exec.Node, lead chunk.Region, group int64, s *search, results []byte) error {
 	defer t.Work.Release(t.Work.Mark())
@@ -101,31 +101,58 @@ func (p pickInMemory) readBatch(t *exec.Task, n *exec.Node, lead chunk.Region, g
 	if err != nil {
 		return err
 	}
-	words, scratch := t.Work.Words(group*length, width), t.Work.Words(length, width)
+	words, scratch := t.Work.Words(group*length, width), t.Work.Words(group*length, width)
 	picked, greatest := t.Work.Words(group*picks, width), t.Work.Words(group, width)
-	maximum := folds.For(folds.Max, p.codec.WordType())
 	for first := int64(0); first < count; first += group {
 		lanes := min(group, count-first)
-		p.codec.Encode(words.Data, elements.Data[first*length*x.Size():][:lanes*length*x.Size()], 0)
-		scanned := length >= leastScanned
-		if scanned {
-			maximum.Reset(greatest.Data)
-			maximum.Reduce(greatest.Data, words.Data, folds.Dims{Outer: lanes, Length: length, Inner: 1}, 0)
-		}
-		for i := range lanes {
-			wanted := s.forCount(strided.As[int64](counts.Data)[first+i])
-			ranks := wanted.ranks
-			if last := len(ranks) - 1; scanned && ranks[last] == length-1 {
-				s.found[last], ranks = greatest.At(i).Hi, ranks[:last]
-			}
-			kernel.Pick(s.found, words.Slice(i*length, (i+1)*length), scratch, ranks)
-			for j, place := range wanted.places {
-				picked.Set(i*picks+int64(j), kernel.Pair{Hi: s.found[place]})
-			}
+		held, given := words.Slice(0, lanes*length), strided.As[int64](counts.Data)[first:][:lanes]
+		p.codec.Encode(held.Data, elements.Data[first*length*x.Size():][:lanes*length*x.Size()], 0)
+		switch {
+		case length > longestSorted:
+			s.selectEach(picked, held, scratch, greatest, given)
+		case width == 4:
+			kernel.Sort(held, scratch, length, 0, length)
+			lookUpEach(s, strided.As[int32](picked.Data), strided.As[int32](held.Data), given)
+		default:
+			kernel.Sort(held, scratch, length, 0, length)
+			lookUpEach(s, strided.As[int64](picked.Data), strided.As[int64](held.Data), given)
 		}
 		p.codec.Values(results[first*picks*x.Size():], picked.Slice(0, lanes*picks).Data)
 	}
 	return nil
+}
+
+// selectEach writes the picks of lanes that have some counts. Their greatest words come from a scan, which is faster.
+func (s *search) selectEach(picked, words, scratch, greatest kernel.Words, counts []int64) {
+	length := words.Len() / int64(len(counts))
+	s.maximum.Reset(greatest.Data)
+	s.maximum.Reduce(greatest.Data, words.Data, folds.Dims{Outer: int64(len(counts)), Length: length, Inner: 1}, 0)
+	for i := range int64(len(counts)) {
+		wanted := s.forCount(counts[i])
+		ranks := wanted.ranks
+		if last := len(ranks) - 1; ranks[last] == length-1 {
+			s.found[last], ranks = greatest.At(i).Hi, ranks[:last]
+		}
+		kernel.Pick(s.found, words.Slice(i*length, (i+1)*length), scratch, ranks)
+		for j, place := range wanted.places {
+			picked.Set(i*s.picks.Count+int64(j), kernel.Pair{Hi: s.found[place]})
+		}
+	}
+}
+
+// lookUpEach is selectEach for lanes that are sorted.
+func lookUpEach[W int32 | int64](s *search, picked, words []W, counts []int64) {
+	length := len(words) / len(counts)
+	wanted, next := s.forCount(counts[0]), 0
+	for i, count := range counts {
+		if count != wanted.count {
+			wanted = s.forCount(count)
+		}
+		for _, place := range wanted.places {
+			picked[next] = words[i*length+int(wanted.ranks[place])]
+			next++
+		}
+	}
 }
 
 // search works out which ranks some picks stand for, and remembers that for the counts that it has met.
@@ -135,7 +162,8 @@ type search struct {
 	last    *wantedRanks
 	byCount map[int64]*wantedRanks
 	// found is room for a word for each rank.
-	found []int64
+	found   []int64
+	maximum *folds.Fold
 }
 
 // wantedRanks is the rising ranks that a count calls for, and the place among them of each pick.
@@ -148,8 +176,11 @@ type wantedRanks struct {
 // rememberedRanks bounds what a search remembers.
 const rememberedRanks = 1 << 14
 
-func newSearch(ranks func(count int64) []int64, picks chunk.Span) *search {
-	return &search{ranks: ranks, picks: picks, byCount: map[int64]*wantedRanks{}, found: make([]int64, picks.Count)}
+func (p pickInMemory) newSearch(picks chunk.Span) *search {
+	return &search{
+		ranks: p.ranks, picks: picks, byCount: map[int64]*wantedRanks{},
+		found: make([]int64, picks.Count), maximum: folds.For(folds.Max, p.codec.WordType()),
+	}
 }
 
 func (s *search) forCount(count int64) *wantedRanks {
