@@ -80,16 +80,17 @@ func Offsets(box chunk.Shape, strides []int64) iter.Seq[int64] {
 	}
 }
 
-// A run is at least shortestRun elements where a buffer has them, and at most longestRun, which stay in the first cache.
+// A run is at least shortestRun elements where a block has them, and at most runBytes, so that all that a kernel reads
+// for it stays in cache for the next.
 const (
 	shortestRun = 1024
-	longestRun  = 4096
+	runBytes    = 8 << 10
 )
 
-// runs yields, in rising order, the start and the length of stretches that cover a box at the start of a buffer in C
-// order. They run on through the gaps between short rows, whose results nothing uses.
-func runs(box, buffer chunk.Shape) iter.Seq2[int64, int64] {
-	strides, outer := flatStrides(buffer), len(box)-1
+// runs yields the start and the length of stretches that cover a box at the start of the block. They run on through the
+// gaps between short rows, whose results nothing uses. None is computed from the place of an earlier one.
+func (b block) runs(box chunk.Shape) iter.Seq2[int64, int64] {
+	strides, outer, longest := flatStrides(b.shape), len(box)-1, runBytes/b.dtype.Size()
 	for outer > 0 && strides[outer-1] < shortestRun {
 		outer--
 	}
@@ -98,9 +99,9 @@ func runs(box, buffer chunk.Shape) iter.Seq2[int64, int64] {
 		length += (box[axis] - 1) * strides[axis]
 	}
 	return func(yield func(int64, int64) bool) {
-		for start := range Offsets(box[:outer], strides) {
-			for at := int64(0); at < length; at += longestRun {
-				if !yield(start+at, min(longestRun, length-at)) {
+		for at := int64(0); at < length; at += longest {
+			for start := range Offsets(box[:outer], strides) {
+				if !yield(start+at, min(longest, length-at)) {
 					return
 				}
 			}

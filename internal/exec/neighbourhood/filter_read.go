@@ -41,6 +41,15 @@ func (f filter) newBlock(t *exec.Task, n *exec.Node, shape chunk.Shape) block {
 	return b
 }
 
+// aligned lengthens long rows, by at most an eighth, so that each starts a cache line.
+func (f filter) aligned(shape chunk.Shape) chunk.Shape {
+	last, line := len(shape)-1, exec.Align/f.work.Size()
+	if shape[last] < 8*line {
+		return shape
+	}
+	return shape.With(last, strided.CeilDiv(shape[last], line)*line)
+}
+
 // array returns a box at the start of the block's work or staging, as elements of a type.
 func (b block) array(d chunk.DType, box chunk.Shape) strided.Array {
 	data := b.staging
@@ -138,7 +147,7 @@ func (f filter) Read(t *exec.Task, n *exec.Node, r chunk.Region, dst strided.Arr
 	}
 	x, extent := n.Inputs[0], f.extent(r)
 	cell := f.blockCell(extent, f.halo, (t.Work.Free()-buffers*exec.Align)/f.elementBytes(x.DType, n.DType))
-	b := f.newBlock(t, n, plus(cell, f.halo))
+	b := f.newBlock(t, n, f.aligned(plus(cell, f.halo)))
 	passes := make([]pass, len(f.steps))
 	for i, s := range f.steps {
 		kernel, err := readKernel(t, n.Inputs[1+i])
@@ -244,7 +253,7 @@ func (f filter) readInParts(t *exec.Task, n *exec.Node, r chunk.Region, dst stri
 			return err
 		}
 		round := results.rounder(n.DType, false)
-		for at, count := range runs(extent, b.shape) {
+		for at, count := range b.runs(extent) {
 			round(at, count)
 		}
 		strided.Copy(dst.Box(box), results.array(n.DType, extent).Box(f.places(wanted)))

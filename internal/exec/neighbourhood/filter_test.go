@@ -11,6 +11,7 @@ import (
 
 	"outcore/chunk"
 	"outcore/internal/exec"
+	"outcore/internal/exec/reduce"
 	"outcore/internal/exec/strided"
 	"outcore/internal/exec/view"
 	"outcore/internal/testkit/inmemory"
@@ -119,16 +120,36 @@ func TestASlidingWindowAgreesWithANetwork(t *testing.T) {
 	}
 }
 
-func TestASeparableFilterReadsItsInputOnce(t *testing.T) {
-	shape, job := chunk.Shape{150, 150, 150}, inmemory.New(16<<20)
-	x, steps := tensor(chunk.Float32, shape, make([]float64, shape.Size())), make([]Step, 3)
+// boxSums adds up boxes of float32, with a step along each axis.
+func boxSums(t testing.TB, job *inmemory.Job, x naive.Tensor, length int64) *exec.Node {
+	t.Helper()
+	rank := len(x.Shape)
+	steps := make([]Step, rank)
 	for axis := range steps {
-		kernel := job.Input(tensor(chunk.Float64, strided.Ones(3).With(axis, 9), slices.Repeat([]float64{1}, 9)))
-		steps[axis] = Step{Kind: Dot, Kernel: kernel, Centre: make(chunk.Shape, 3).With(axis, 4), Mode: view.Symmetric}
+		kernel := job.Input(tensor(chunk.Float64, strided.Ones(rank).With(axis, length), slices.Repeat([]float64{1}, int(length))))
+		steps[axis] = Step{Kind: Dot, Kernel: kernel, Centre: make(chunk.Shape, rank).With(axis, length/2), Mode: view.Symmetric}
 	}
 	filtered, err := Filter(job.Builder, "filter", job.Input(x), steps, chunk.Float32)
 	require.NoError(t, err)
-	job.Evaluate(t, filtered)
+	return filtered
+}
+
+func TestASeparableFilterReadsItsInputOnce(t *testing.T) {
+	shape, job := chunk.Shape{150, 150, 150}, inmemory.New(16<<20)
+	x := tensor(chunk.Float32, shape, make([]float64, shape.Size()))
+	job.Evaluate(t, boxSums(t, job, x, 9))
 	require.Zero(t, job.Spilled)
 	require.Less(t, float64(job.Read), 1.4*float64(len(x.Data)))
+}
+
+func BenchmarkSeparableFilter(b *testing.B) {
+	for _, shape := range []chunk.Shape{{128, 256, 464}, {3000, 5000}} {
+		x := tensor(chunk.Float32, shape, slices.Repeat([]float64{1}, int(shape.Size())))
+		b.Run(fmt.Sprint(shape), func(b *testing.B) {
+			for b.Loop() {
+				job := inmemory.New(128 << 20)
+				job.Evaluate(b, reduce.Reduce(job.Builder, reduce.Max, boxSums(b, job, x, 17), []int{0}))
+			}
+		})
+	}
 }

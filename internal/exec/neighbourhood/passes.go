@@ -52,7 +52,7 @@ func (s Step) compile(t *exec.Task, kernel []byte, b block, round runFunc) (pass
 		}
 	}
 	return func(box chunk.Shape) {
-		for at, count := range runs(box, b.shape) {
+		for at, count := range b.runs(box) {
 			run(at, count)
 			round(at, count)
 		}
@@ -159,7 +159,7 @@ func comparer(kind Kind, d chunk.DType) func(dst, a, b []byte) {
 // extreme writes to dst the least or the greatest of the block's elements at some offsets, and of its own if they count.
 func extreme(kind Kind, b block, offsets []int64, dst []byte, counts bool) runFunc {
 	compare, size := comparer(kind, b.dtype), b.dtype.Size()
-	strip := make([]byte, min(longestRun, b.shape.Size())*size)
+	strip := make([]byte, min(runBytes, b.shape.Size()*size))
 	return func(at, count int64) {
 		shifted := func(offset int64) []byte { return b.work[(at+offset)*size:][:count*size] }
 		results := dst[at*size:][:count*size]
@@ -216,7 +216,7 @@ func (a *accumulator) add(part []byte, place chunk.Region, box chunk.Shape) {
 		}
 		run, a.begun = extreme(a.Kind, a.elements, offsets, dst, a.begun), true
 	}
-	for at, count := range runs(box, a.elements.shape) {
+	for at, count := range a.elements.runs(box) {
 		run(at, count)
 	}
 }

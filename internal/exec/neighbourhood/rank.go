@@ -153,7 +153,7 @@ func (n *network) pass(b block, offsets []int64) pass {
 		copy(b.work[at:at+bytes], slots[n.result])
 	}
 	return func(box chunk.Shape) {
-		for at, count := range runs(box, b.shape) {
+		for at, count := range b.runs(box) {
 			for from, end := at*size, (at+count)*size; from < end; from += int64(n.strip) {
 				strip(from, min(int64(n.strip), end-from))
 			}

@@ -137,8 +137,8 @@ func (z zoom) resample(t *exec.Task, x *exec.Node, r chunk.Region, dst strided.A
 			if z.Linear {
 				interpolate(row, image[start:], strides, rows, columns)
 			}
-			for i, column := range columns {
-				if outside || column.outside {
+			for i := range columns {
+				if column := &columns[i]; outside || column.outside {
 					row[i] = *z.Outside
 				} else if !z.Linear {
 					row[i] = image[start+column.index]
@@ -153,20 +153,26 @@ func (z zoom) resample(t *exec.Task, x *exec.Node, r chunk.Region, dst strided.A
 // multiplies and adds in SciPy's order, on which a result that is rounded to an integer may depend.
 func interpolate(row, image []float64, strides []int64, rows, columns []point) {
 	clear(row)
-	var room [chunk.MaxRank]float64
+	room := [chunk.MaxRank]float64{1, 1}
 	for corner := range 1 << len(rows) {
-		line, weights := image, room[:len(rows)]
+		line, weights := image, room[:max(len(rows), 2)]
 		for axis, p := range rows {
 			side := corner >> (len(rows) - 1 - axis) & 1
 			line, weights[axis] = line[int64(side)*strides[axis]:], p.weights[side]
 		}
-		for i := range columns {
-			column := &columns[i]
-			a, b := line[column.index], line[column.index+1]
-			for _, weight := range weights {
-				a, b = a*weight, b*weight
-			}
-			row[i] = row[i] + float64(a*column.weights[0]) + float64(b*column.weights[1])
+		addCorner(row, line, weights, columns)
+	}
+}
+
+// addCorner adds to each result the two elements of a line around it, times two weights or more and then their own.
+func addCorner(row, line, weights []float64, columns []point) {
+	first, second, rest := weights[0], weights[1], weights[2:]
+	for i := range row {
+		column := &columns[i]
+		a, b := line[column.index]*first*second, line[column.index+1]*first*second
+		for _, weight := range rest {
+			a, b = a*weight, b*weight
 		}
+		row[i] = row[i] + float64(a*column.weights[0]) + float64(b*column.weights[1])
 	}
 }
