@@ -13,6 +13,8 @@ import (
 	"github.com/klauspost/compress/s2"
 	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
+
+	"outcore/internal/base/host"
 )
 
 // Types of page.
@@ -99,6 +101,11 @@ func (h *pageHeader) readVersion2(t *thrift) {
 // compressedPages holds the buffers in which pages wait to be decompressed.
 var compressedPages = sync.Pool{New: func() any { return new([]byte) }}
 
+// largePages is held while a page above largePage bytes is in such a buffer, so that there is one at a time.
+var largePages sync.Mutex
+
+const largePage = 4 << 20
+
 // readPage reads what follows a header into page or a larger buffer, checks it and decompresses it.
 func readPage(w *window, h pageHeader, codec int64, page []byte) ([]byte, error) {
 	if h.compressedSize > w.end-w.offset() {
@@ -114,6 +121,16 @@ func readPage(w *window, h pageHeader, codec int64, page []byte) ([]byte, error)
 	}
 	held := compressedPages.Get().(*[]byte)
 	defer compressedPages.Put(held)
+	if h.compressedSize > largePage {
+		largePages.Lock()
+		defer largePages.Unlock()
+		large, err := host.Allocate(h.compressedSize) // the collector would free it late
+		if err != nil {
+			return nil, err
+		}
+		defer host.Free(large)
+		held = &large
+	}
 	*held = resize(*held, int(h.compressedSize))
 	if err := readChecked(w, h, *held); err != nil {
 		return nil, err

@@ -96,6 +96,14 @@ func TestEveryCodecEncodingAndVersionOfPage(t *testing.T) {
 	}
 }
 
+func TestALargePage(t *testing.T) {
+	values := make([]byte, 5<<20)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(values)
+	fields := schema.FieldList{schema.NewInt64Node("x", apache.Repetitions.Required, -1)}
+	requireReads(t, values, write(t, fields, 1, strided.As[int64](values), nil,
+		apache.WithDictionaryDefault(false), apache.WithDataPageSize(8<<20), apache.WithCompression(compress.Codecs.Snappy)), 0)
+}
+
 func TestNullsAreNaNOrRefused(t *testing.T) {
 	inner := schema.FieldList{schema.NewFloat64Node("x", apache.Repetitions.Optional, -1)}
 	fields := schema.FieldList{schema.MustGroup(schema.NewGroupNode("outer", apache.Repetitions.Optional, inner, -1))}
