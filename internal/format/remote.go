@@ -81,7 +81,7 @@ func (r pagedFile) ReadAt(p []byte, offset int64) (n int, err error) {
 	}
 	for n < len(p) && offset < r.f.Size {
 		page := r.w.pageAt(r.f, offset)
-		held, err := r.w.Unpack(r.ctx, Packed{page, page.to - page.from, func(ctx context.Context) (io.Reader, error) {
+		held, err := r.w.Unpack(r.ctx, Packed{Key: page, Size: page.to - page.from, Open: func(ctx context.Context) (io.Reader, error) {
 			if r.w.ahead.pending[page] == nil { // it can go straight to the cache
 				return io.NewSectionReader(r.f, page.from, page.to-page.from), nil
 			}
