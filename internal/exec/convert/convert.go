@@ -96,9 +96,9 @@ func fromReal[S number](to chunk.DType) Func {
 	case chunk.Float64:
 		return plain[float64, S]
 	case chunk.Complex64:
-		return each(func(x S) [2]float32 { return [2]float32{float32(x)} })
+		return toComplex[float32, S]
 	}
-	return each(func(x S) [2]float64 { return [2]float64{float64(x)} })
+	return toComplex[float64, S]
 }
 
 func fromFloat[S float32 | float64](to chunk.DType) Func {
@@ -179,6 +179,14 @@ func plain[D, S number](dst, src []byte) {
 	to := strided.As[D](dst)[:len(from)]
 	for i, x := range from {
 		to[i] = D(x)
+	}
+}
+
+func toComplex[D float32 | float64, S number](dst, src []byte) {
+	from := strided.As[S](src)
+	to := strided.As[[2]D](dst)[:len(from)]
+	for i, x := range from {
+		to[i][0], to[i][1] = D(x), 0
 	}
 }
 

@@ -83,7 +83,7 @@ var booleans = family{
 	"invert": Each(func(a bool) bool { return !a }),
 	"equal":  numbers[uint8]()["equal"], "not_equal": numbers[uint8]()["not_equal"],
 	"abs": same[bool](), "floor": same[bool](), "ceil": same[bool](), "trunc": same[bool](), "real": same[bool](),
-	"imag": Each(func(bool) bool { return false }),
+	"imag": zeros[bool, bool](),
 }
 
 var or, and = retyped(integers[uint8]()["bitwise_or"]), retyped(integers[uint8]()["bitwise_and"])
@@ -166,7 +166,7 @@ func reals[T integer | float]() family {
 		"sign":      Each(func(a T) T { return choose(isNaN(a), a, choose[T](a > 0, 1, 0)-choose[T](a < 0, 1, 0)) }),
 		"isinf":     Each(func(a T) bool { return math.IsInf(float64(a), 0) }),
 		"conjugate": same[T](), "real": same[T](),
-		"imag": Each(func(T) T { return 0 }),
+		"imag": zeros[T, T](),
 	}
 }
 
@@ -227,6 +227,13 @@ func integers[T integer]() family {
 		"floor": same[T](), "ceil": same[T](), "trunc": same[T](),
 		"fmod":       Pairwise(func(a, b T) T { return a % choose(b == 0, 1, b) }),
 		"reciprocal": Each(func(a T) T { return choose(a == 0, 0, 1/choose(a == 0, 1, a)) }),
+		"isnan":      zeros[bool, T](), "isinf": zeros[bool, T](),
+		"isfinite": unary(func(d []bool, _ []T) {
+			d[0] = true
+			for filled := 1; filled < len(d); filled *= 2 {
+				copy(d[filled:], d[:filled])
+			}
+		}),
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -48,6 +49,9 @@ func compareKernels(t *testing.T, name string, k, twin Kernel, types []chunk.DTy
 		var whole, abridged [][]byte
 		for i, d := range types {
 			arg := awkward.Elements(rng, d, n)
+			if isInteger := d.Kind() != chunk.Float; strings.HasSuffix(name, " power") && isInteger && i == 1 {
+				arg = exponents(rng, d, n)
+			}
 			whole, abridged = append(whole, arg), append(abridged, arg)
 			if n/100 == 3 && n%len(types) == i {
 				whole[i] = bytes.Repeat(arg[:d.Size()], n)
@@ -71,6 +75,28 @@ func compareKernels(t *testing.T, name string, k, twin Kernel, types []chunk.DTy
 				require.Equal(t, want[i*size:][:size], got[i*size:][:size], "%s of %v %v, at %d of %d", name, types, values, i, n)
 			}
 		}
+	}
+}
+
+// exponents returns integers that are not negative, and are nearly all small.
+func exponents(rng *rand.Rand, d chunk.DType, n int) []byte {
+	all := make([]uint8, n)
+	for i := range all {
+		all[i] = uint8(rng.IntN(choose(rng.IntN(200) == 0, 128, 8)))
+	}
+	elements := make([]byte, n*int(d.Size()))
+	convert.Cast(d, chunk.Uint8)(elements, all)
+	return elements
+}
+
+func TestANegativePowerOfAnIntegerIsAnErrorWhereverItFalls(t *testing.T) {
+	k, _ := Find("power", chunk.Int32)
+	for at := range 100 {
+		values := make([]int32, 100)
+		values[at] = -1
+		require.PanicsWithValue(t, domainError{ErrNegativePower}, func() {
+			k.run(make([]byte, 400), [][]byte{make([]byte, 400), strided.BytesOf(values)})
+		})
 	}
 }
 

@@ -64,6 +64,8 @@ func Pairwise[D, A, B any](f func(A, B) D) Kernel {
 
 func same[T any]() Kernel { return unary(func(d, a []T) { copy(d, a) }) }
 
+func zeros[D, T any]() Kernel { return unary(func(d []D, _ []T) { clear(d) }) }
+
 func swapped(k Kernel) Kernel {
 	return Kernel{Result: k.Result, arity: 2, run: func(dst []byte, args [][]byte) {
 		args[0], args[1] = args[1], args[0]

@@ -2,6 +2,7 @@ package elementwise
 
 import (
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -65,5 +66,27 @@ func TestAChainGivesTheSameInEveryLayout(t *testing.T) {
 		}
 		f.compute(task, inputs, dst)
 		require.Equal(t, strided.BytesOf(want), strided.BytesOf(inOrder(dst)), "shape %v", shape)
+	}
+}
+
+// BenchmarkChain computes 2.5*a*a*a + a*b, from pieces that are in cache into a tile that is not.
+func BenchmarkChain(b *testing.B) {
+	const piece, tile = 64 << 10, 16 << 20
+	add, _ := Find("add", chunk.Float32)
+	multiply, _ := Find("multiply", chunk.Float32)
+	f := &fused{sizes: []int64{4, 4, 4, 4, 4, 4}, steps: []step{
+		{kernel: multiply, args: []int{2, 0}, result: 3}, {kernel: multiply, args: []int{3, 0}, result: 4},
+		{kernel: multiply, args: []int{4, 0}, result: 3}, {kernel: multiply, args: []int{0, 1}, result: 4},
+		{kernel: add, args: []int{3, 4}, result: 5},
+	}}
+	filled := func(n int64) strided.Array {
+		return strided.Dense(strided.BytesOf(slices.Repeat([]float32{2.5}, int(n))), 4, chunk.Shape{n})
+	}
+	inputs, dst := []strided.Array{filled(piece), filled(piece), filled(1).Broadcast(chunk.Shape{piece})}, filled(tile)
+	task, at := &exec.Task{}, int64(0)
+	b.SetBytes(4 * piece)
+	for b.Loop() {
+		f.compute(task, inputs, dst.Range(0, at, piece))
+		at = (at + piece) % tile
 	}
 }

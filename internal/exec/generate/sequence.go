@@ -13,23 +13,28 @@ import (
 type sequence[T int64 | float64] struct {
 	exec.Leaf
 	fill func(values []T, s chunk.Span)
-	cast convert.Func
+	cast convert.Func // nil if the tensor is of T
 }
 
 func newSequence[T int64 | float64](b *exec.Builder, name string, d, wide chunk.DType, shape chunk.Shape, fill func([]T, chunk.Span)) *exec.Node {
-	flat := b.Add(exec.Node{
-		Name: name, DType: d, Shape: chunk.Shape{shape.Size()}, Buffered: true,
-		Op: sequence[T]{fill: fill, cast: convert.Cast(d, wide)},
-	})
+	q := sequence[T]{fill: fill}
+	if d != wide {
+		q.cast = convert.Cast(d, wide)
+	}
+	flat := b.Add(exec.Node{Name: name, DType: d, Shape: chunk.Shape{shape.Size()}, Buffered: true, Op: q})
 	return view.Reshape(b, flat, shape)
 }
 
 func (q sequence[T]) Read(t *exec.Task, n *exec.Node, r chunk.Region, dst strided.Array) error {
 	for r, dst := range t.Pieces(n, r, dst, 8+n.Size()) {
-		values := t.Light.Take(8 * r[0].Count)
-		q.fill(strided.As[T](values), r[0])
 		_ = exec.Produce(&t.Light, dst, func(elements []byte) error {
-			q.cast(elements, values)
+			if q.cast == nil {
+				q.fill(strided.As[T](elements), r[0])
+			} else {
+				values := t.Light.Take(8 * r[0].Count)
+				q.fill(strided.As[T](values), r[0])
+				q.cast(elements, values)
+			}
 			return nil
 		})
 	}
@@ -39,8 +44,9 @@ func (q sequence[T]) Read(t *exec.Task, n *exec.Node, r chunk.Region, dst stride
 // IntegerRange returns first + i*step, wrapped into an integer type.
 func IntegerRange(b *exec.Builder, d chunk.DType, count, first, step int64) *exec.Node {
 	return newSequence(b, "arange", d, chunk.Int64, chunk.Shape{count}, func(values []int64, s chunk.Span) {
+		value, stride := first+s.Start*step, s.Step*step
 		for i := range values {
-			values[i] = first + s.At(int64(i))*step
+			values[i], value = value, value+stride
 		}
 	})
 }

@@ -22,7 +22,7 @@ const Repeats = 256
 
 const (
 	maxArgs       = 4
-	maxBlockBytes = 128
+	maxBlockBytes = 256
 	// handover is how many elements a twin computes when a routine leaves a block to it.
 	handover = 64
 )

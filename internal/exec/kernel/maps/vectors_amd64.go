@@ -82,6 +82,7 @@ var vectors = []vector{
 	{"fmax", chunk.Int8, layout{1, [maxArgs]int{1, 1}}, routine{maximumInt8AVX2, 32}, routine{maximumInt8AVX512, 64}},
 	{"fmin", chunk.Int8, layout{1, [maxArgs]int{1, 1}}, routine{minimumInt8AVX2, 32}, routine{minimumInt8AVX512, 64}},
 	{"invert", chunk.Int8, layout{1, [maxArgs]int{1}}, routine{invertInt8AVX2, 32}, routine{invertInt8AVX512, 64}},
+	{"power", chunk.Int8, layout{1, [maxArgs]int{1, 1}}, routine{powerInt8AVX2, 32}, routine{powerInt8AVX512, 128}},
 	{"left_shift", chunk.Int8, layout{1, [maxArgs]int{1, 1}}, routine{leftShiftInt8AVX2, 8}, routine{leftShiftInt8AVX512, 16}},
 	{"right_shift", chunk.Int8, layout{1, [maxArgs]int{1, 1}}, routine{rightShiftInt8AVX2, 8}, routine{rightShiftInt8AVX512, 16}},
 	{"floor_divide", chunk.Int8, layout{1, [maxArgs]int{1, 1}}, routine{floorDivideInt8AVX2, 16}, routine{floorDivideInt8AVX512, 32}},
@@ -107,6 +108,7 @@ var vectors = []vector{
 	{"fmax", chunk.Int16, layout{2, [maxArgs]int{2, 2}}, routine{maximumInt16AVX2, 16}, routine{maximumInt16AVX512, 32}},
 	{"fmin", chunk.Int16, layout{2, [maxArgs]int{2, 2}}, routine{minimumInt16AVX2, 16}, routine{minimumInt16AVX512, 32}},
 	{"invert", chunk.Int16, layout{2, [maxArgs]int{2}}, routine{invertInt16AVX2, 16}, routine{invertInt16AVX512, 32}},
+	{"power", chunk.Int16, layout{2, [maxArgs]int{2, 2}}, routine{powerInt16AVX2, 32}, routine{powerInt16AVX512, 64}},
 	{"left_shift", chunk.Int16, layout{2, [maxArgs]int{2, 2}}, routine{leftShiftInt16AVX2, 8}, routine{leftShiftInt16AVX512, 16}},
 	{"right_shift", chunk.Int16, layout{2, [maxArgs]int{2, 2}}, routine{rightShiftInt16AVX2, 8}, routine{rightShiftInt16AVX512, 16}},
 	{"floor_divide", chunk.Int16, layout{2, [maxArgs]int{2, 2}}, routine{floorDivideInt16AVX2, 16}, routine{floorDivideInt16AVX512, 32}},
@@ -132,6 +134,7 @@ var vectors = []vector{
 	{"fmax", chunk.Int32, layout{4, [maxArgs]int{4, 4}}, routine{maximumInt32AVX2, 8}, routine{maximumInt32AVX512, 16}},
 	{"fmin", chunk.Int32, layout{4, [maxArgs]int{4, 4}}, routine{minimumInt32AVX2, 8}, routine{minimumInt32AVX512, 16}},
 	{"invert", chunk.Int32, layout{4, [maxArgs]int{4}}, routine{invertInt32AVX2, 8}, routine{invertInt32AVX512, 16}},
+	{"power", chunk.Int32, layout{4, [maxArgs]int{4, 4}}, routine{powerInt32AVX2, 16}, routine{powerInt32AVX512, 32}},
 	{"left_shift", chunk.Int32, layout{4, [maxArgs]int{4, 4}}, routine{leftShiftInt32AVX2, 8}, routine{leftShiftInt32AVX512, 16}},
 	{"right_shift", chunk.Int32, layout{4, [maxArgs]int{4, 4}}, routine{rightShiftInt32AVX2, 8}, routine{rightShiftInt32AVX512, 16}},
 	{"floor_divide", chunk.Int32, layout{4, [maxArgs]int{4, 4}}, routine{floorDivideInt32AVX2, 8}, routine{floorDivideInt32AVX512, 16}},
@@ -157,6 +160,7 @@ var vectors = []vector{
 	{"fmax", chunk.Int64, layout{8, [maxArgs]int{8, 8}}, routine{maximumInt64AVX2, 4}, routine{maximumInt64AVX512, 8}},
 	{"fmin", chunk.Int64, layout{8, [maxArgs]int{8, 8}}, routine{minimumInt64AVX2, 4}, routine{minimumInt64AVX512, 8}},
 	{"invert", chunk.Int64, layout{8, [maxArgs]int{8}}, routine{invertInt64AVX2, 4}, routine{invertInt64AVX512, 8}},
+	{"power", chunk.Int64, layout{8, [maxArgs]int{8, 8}}, routine{powerInt64AVX2, 8}, routine{powerInt64AVX512, 16}},
 	{"left_shift", chunk.Int64, layout{8, [maxArgs]int{8, 8}}, routine{leftShiftInt64AVX2, 4}, routine{leftShiftInt64AVX512, 8}},
 	{"right_shift", chunk.Int64, layout{8, [maxArgs]int{8, 8}}, routine{rightShiftInt64AVX2, 4}, routine{rightShiftInt64AVX512, 8}},
 	{"floor_divide", chunk.Int64, layout{8, [maxArgs]int{8, 8}}, routine{floorDivideInt64AVX2, 8}, routine{floorDivideInt64AVX512, 16}},
@@ -182,6 +186,7 @@ var vectors = []vector{
 	{"fmax", chunk.Uint8, layout{1, [maxArgs]int{1, 1}}, routine{maximumUint8AVX2, 32}, routine{maximumUint8AVX512, 64}},
 	{"fmin", chunk.Uint8, layout{1, [maxArgs]int{1, 1}}, routine{minimumUint8AVX2, 32}, routine{minimumUint8AVX512, 64}},
 	{"invert", chunk.Uint8, layout{1, [maxArgs]int{1}}, routine{invertInt8AVX2, 32}, routine{invertInt8AVX512, 64}},
+	{"power", chunk.Uint8, layout{1, [maxArgs]int{1, 1}}, routine{powerUint8AVX2, 32}, routine{powerUint8AVX512, 128}},
 	{"left_shift", chunk.Uint8, layout{1, [maxArgs]int{1, 1}}, routine{leftShiftUint8AVX2, 8}, routine{leftShiftUint8AVX512, 16}},
 	{"right_shift", chunk.Uint8, layout{1, [maxArgs]int{1, 1}}, routine{rightShiftUint8AVX2, 8}, routine{rightShiftUint8AVX512, 16}},
 	{"floor_divide", chunk.Uint8, layout{1, [maxArgs]int{1, 1}}, routine{floorDivideUint8AVX2, 16}, routine{floorDivideUint8AVX512, 32}},
@@ -208,6 +213,7 @@ var vectors = []vector{
 	{"fmax", chunk.Uint16, layout{2, [maxArgs]int{2, 2}}, routine{maximumUint16AVX2, 16}, routine{maximumUint16AVX512, 32}},
 	{"fmin", chunk.Uint16, layout{2, [maxArgs]int{2, 2}}, routine{minimumUint16AVX2, 16}, routine{minimumUint16AVX512, 32}},
 	{"invert", chunk.Uint16, layout{2, [maxArgs]int{2}}, routine{invertInt16AVX2, 16}, routine{invertInt16AVX512, 32}},
+	{"power", chunk.Uint16, layout{2, [maxArgs]int{2, 2}}, routine{powerInt16AVX2, 32}, routine{powerUint16AVX512, 64}},
 	{"left_shift", chunk.Uint16, layout{2, [maxArgs]int{2, 2}}, routine{leftShiftUint16AVX2, 8}, routine{leftShiftUint16AVX512, 16}},
 	{"right_shift", chunk.Uint16, layout{2, [maxArgs]int{2, 2}}, routine{rightShiftUint16AVX2, 8}, routine{rightShiftUint16AVX512, 16}},
 	{"floor_divide", chunk.Uint16, layout{2, [maxArgs]int{2, 2}}, routine{floorDivideUint16AVX2, 16}, routine{floorDivideUint16AVX512, 32}},
@@ -234,6 +240,7 @@ var vectors = []vector{
 	{"fmax", chunk.Uint32, layout{4, [maxArgs]int{4, 4}}, routine{maximumUint32AVX2, 8}, routine{maximumUint32AVX512, 16}},
 	{"fmin", chunk.Uint32, layout{4, [maxArgs]int{4, 4}}, routine{minimumUint32AVX2, 8}, routine{minimumUint32AVX512, 16}},
 	{"invert", chunk.Uint32, layout{4, [maxArgs]int{4}}, routine{invertInt32AVX2, 8}, routine{invertInt32AVX512, 16}},
+	{"power", chunk.Uint32, layout{4, [maxArgs]int{4, 4}}, routine{powerInt32AVX2, 16}, routine{powerUint32AVX512, 32}},
 	{"left_shift", chunk.Uint32, layout{4, [maxArgs]int{4, 4}}, routine{leftShiftInt32AVX2, 8}, routine{leftShiftInt32AVX512, 16}},
 	{"right_shift", chunk.Uint32, layout{4, [maxArgs]int{4, 4}}, routine{rightShiftUint32AVX2, 8}, routine{rightShiftUint32AVX512, 16}},
 	{"floor_divide", chunk.Uint32, layout{4, [maxArgs]int{4, 4}}, routine{floorDivideUint32AVX2, 8}, routine{floorDivideUint32AVX512, 16}},
@@ -260,6 +267,7 @@ var vectors = []vector{
 	{"fmax", chunk.Uint64, layout{8, [maxArgs]int{8, 8}}, routine{maximumUint64AVX2, 4}, routine{maximumUint64AVX512, 8}},
 	{"fmin", chunk.Uint64, layout{8, [maxArgs]int{8, 8}}, routine{minimumUint64AVX2, 4}, routine{minimumUint64AVX512, 8}},
 	{"invert", chunk.Uint64, layout{8, [maxArgs]int{8}}, routine{invertInt64AVX2, 4}, routine{invertInt64AVX512, 8}},
+	{"power", chunk.Uint64, layout{8, [maxArgs]int{8, 8}}, routine{powerInt64AVX2, 8}, routine{powerUint64AVX512, 16}},
 	{"left_shift", chunk.Uint64, layout{8, [maxArgs]int{8, 8}}, routine{leftShiftInt64AVX2, 4}, routine{leftShiftInt64AVX512, 8}},
 	{"right_shift", chunk.Uint64, layout{8, [maxArgs]int{8, 8}}, routine{rightShiftUint64AVX2, 4}, routine{rightShiftUint64AVX512, 8}},
 	{"floor_divide", chunk.Uint64, layout{8, [maxArgs]int{8, 8}}, routine{floorDivideUint64AVX2, 8}, routine{floorDivideUint64AVX512, 16}},
@@ -281,10 +289,14 @@ var vectors = []vector{
 	{"minimum", chunk.Bool, layout{1, [maxArgs]int{1, 1}}, routine{bitwiseAndInt8AVX2, 32}, routine{bitwiseAndInt8AVX512, 64}},
 	{"fmin", chunk.Bool, layout{1, [maxArgs]int{1, 1}}, routine{bitwiseAndInt8AVX2, 32}, routine{bitwiseAndInt8AVX512, 64}},
 	{"invert", chunk.Bool, layout{1, [maxArgs]int{1}}, routine{invertBoolAVX2, 32}, routine{invertBoolAVX512, 64}},
-	{"floor_divide_by_constant", chunk.Int64, layout{8, [maxArgs]int{8, 8, 8, 8}}, routine{floorDivideByConstantInt64AVX2, 8}, routine{floorDivideByConstantInt64AVX512, 16}},
+	{"real", chunk.Complex64, layout{4, [maxArgs]int{8}}, routine{realComplex64AVX2, 4}, routine{realComplex64AVX512, 8}},
+	{"imag", chunk.Complex64, layout{4, [maxArgs]int{8}}, routine{imagComplex64AVX2, 4}, routine{imagComplex64AVX512, 8}},
+	{"abs", chunk.Complex64, layout{4, [maxArgs]int{8}}, routine{absComplex64AVX2, 16}, routine{absComplex64AVX512, 16}},
+	{"conjugate", chunk.Complex64, layout{8, [maxArgs]int{8}}, routine{negativeFloat64AVX2, 4}, routine{negativeFloat64AVX512, 8}},
+	{"floor_divide_by_constant", chunk.Int64, layout{8, [maxArgs]int{8, 8, 8, 8}}, routine{floorDivideByConstantInt64AVX2, 8}, routine{floorDivideByConstantInt64AVX512, 32}},
 	{"remainder_by_constant", chunk.Int64, layout{8, [maxArgs]int{8, 8, 8, 8}}, routine{remainderByConstantInt64AVX2, 4}, routine{remainderByConstantInt64AVX512, 16}},
-	{"floor_divide_by_constant", chunk.Uint64, layout{8, [maxArgs]int{8, 8, 8, 8}}, routine{floorDivideByConstantUint64AVX2, 8}, routine{floorDivideByConstantUint64AVX512, 16}},
-	{"remainder_by_constant", chunk.Uint64, layout{8, [maxArgs]int{8, 8, 8, 8}}, routine{remainderByConstantUint64AVX2, 8}, routine{remainderByConstantUint64AVX512, 16}},
+	{"floor_divide_by_constant", chunk.Uint64, layout{8, [maxArgs]int{8, 8, 8, 8}}, routine{floorDivideByConstantUint64AVX2, 8}, routine{floorDivideByConstantUint64AVX512, 32}},
+	{"remainder_by_constant", chunk.Uint64, layout{8, [maxArgs]int{8, 8, 8, 8}}, routine{remainderByConstantUint64AVX2, 8}, routine{remainderByConstantUint64AVX512, 32}},
 	{"to_int8", chunk.Bool, layout{1, [maxArgs]int{1}}, routine{toInt8BoolAVX2, 32}, routine{toInt8BoolAVX512, 64}},
 	{"to_int16", chunk.Bool, layout{2, [maxArgs]int{1}}, routine{toInt16BoolAVX2, 16}, routine{toInt16BoolAVX512, 32}},
 	{"to_int32", chunk.Bool, layout{4, [maxArgs]int{1}}, routine{toInt32BoolAVX2, 8}, routine{toInt32BoolAVX512, 16}},
@@ -342,7 +354,7 @@ var vectors = []vector{
 	{"to_uint32", chunk.Int64, layout{4, [maxArgs]int{8}}, routine{toInt32Int64AVX2, 4}, routine{toInt32Int64AVX512, 8}},
 	{"to_uint64", chunk.Int64, layout{8, [maxArgs]int{8}}, routine{toUint64Int64AVX2, 4}, routine{toUint64Int64AVX512, 8}},
 	{"to_float16", chunk.Int64, layout{2, [maxArgs]int{8}}, routine{toFloat16Int64AVX2, 8}, routine{toFloat16Int64AVX512, 8}},
-	{"to_bfloat16", chunk.Int64, layout{2, [maxArgs]int{8}}, routine{toBfloat16Int64AVX2, 8}, routine{toBfloat16Int64AVX512, 16}},
+	{"to_bfloat16", chunk.Int64, layout{2, [maxArgs]int{8}}, routine{toBfloat16Int64AVX2, 16}, routine{toBfloat16Int64AVX512, 16}},
 	{"to_float32", chunk.Int64, layout{4, [maxArgs]int{8}}, routine{toFloat32Int64AVX2, 8}, routine{toFloat32Int64AVX512, 8}},
 	{"to_float64", chunk.Int64, layout{8, [maxArgs]int{8}}, routine{toFloat64Int64AVX2, 4}, routine{toFloat64Int64AVX512, 8}},
 	{"to_bool", chunk.Uint8, layout{1, [maxArgs]int{1}}, routine{toBoolInt8AVX2, 32}, routine{toBoolUint8AVX512, 64}},
@@ -390,7 +402,7 @@ var vectors = []vector{
 	{"to_uint16", chunk.Uint64, layout{2, [maxArgs]int{8}}, routine{toInt16Int64AVX2, 4}, routine{toInt16Int64AVX512, 8}},
 	{"to_uint32", chunk.Uint64, layout{4, [maxArgs]int{8}}, routine{toInt32Int64AVX2, 4}, routine{toInt32Int64AVX512, 8}},
 	{"to_float16", chunk.Uint64, layout{2, [maxArgs]int{8}}, routine{toFloat16Uint64AVX2, 8}, routine{toFloat16Uint64AVX512, 8}},
-	{"to_bfloat16", chunk.Uint64, layout{2, [maxArgs]int{8}}, routine{toBfloat16Uint64AVX2, 8}, routine{toBfloat16Uint64AVX512, 16}},
+	{"to_bfloat16", chunk.Uint64, layout{2, [maxArgs]int{8}}, routine{toBfloat16Uint64AVX2, 16}, routine{toBfloat16Uint64AVX512, 16}},
 	{"to_float32", chunk.Uint64, layout{4, [maxArgs]int{8}}, routine{toFloat32Uint64AVX2, 8}, routine{toFloat32Uint64AVX512, 8}},
 	{"to_float64", chunk.Uint64, layout{8, [maxArgs]int{8}}, routine{toFloat64Uint64AVX2, 4}, routine{toFloat64Uint64AVX512, 8}},
 	{"to_bool", chunk.Float16, layout{1, [maxArgs]int{2}}, routine{toBoolFloat16AVX2, 8}, routine{toBoolFloat16AVX512, 16}},
@@ -442,31 +454,31 @@ var vectors = []vector{
 	{"to_bfloat16", chunk.Float64, layout{2, [maxArgs]int{8}}, routine{toBfloat16Float64AVX2, 8}, routine{toBfloat16Float64AVX512, 16}},
 	{"to_float32", chunk.Float64, layout{4, [maxArgs]int{8}}, routine{toFloat32Float64AVX2, 4}, routine{toFloat32Float64AVX512, 8}},
 	{"exp", chunk.Float32, layout{4, [maxArgs]int{4}}, routine{expFloat32AVX2, 16}, routine{expFloat32AVX512, 32}},
-	{"expm1", chunk.Float32, layout{4, [maxArgs]int{4}}, routine{expm1Float32AVX2, 16}, routine{expm1Float32AVX512, 32}},
-	{"sinh", chunk.Float32, layout{4, [maxArgs]int{4}}, routine{sinhFloat32AVX2, 16}, routine{sinhFloat32AVX512, 32}},
-	{"cosh", chunk.Float32, layout{4, [maxArgs]int{4}}, routine{coshFloat32AVX2, 16}, routine{coshFloat32AVX512, 32}},
-	{"tanh", chunk.Float32, layout{4, [maxArgs]int{4}}, routine{tanhFloat32AVX2, 16}, routine{tanhFloat32AVX512, 32}},
+	{"expm1", chunk.Float32, layout{4, [maxArgs]int{4}}, routine{expm1Float32AVX2, 16}, routine{expm1Float32AVX512, 64}},
+	{"sinh", chunk.Float32, layout{4, [maxArgs]int{4}}, routine{sinhFloat32AVX2, 16}, routine{sinhFloat32AVX512, 64}},
+	{"cosh", chunk.Float32, layout{4, [maxArgs]int{4}}, routine{coshFloat32AVX2, 32}, routine{coshFloat32AVX512, 32}},
+	{"tanh", chunk.Float32, layout{4, [maxArgs]int{4}}, routine{tanhFloat32AVX2, 16}, routine{tanhFloat32AVX512, 64}},
 	{"log", chunk.Float32, layout{4, [maxArgs]int{4}}, routine{logFloat32AVX2, 16}, routine{logFloat32AVX512, 32}},
 	{"log2", chunk.Float32, layout{4, [maxArgs]int{4}}, routine{log2Float32AVX2, 8}, routine{log2Float32AVX512, 32}},
 	{"log10", chunk.Float32, layout{4, [maxArgs]int{4}}, routine{log10Float32AVX2, 8}, routine{log10Float32AVX512, 32}},
 	{"log1p", chunk.Float32, layout{4, [maxArgs]int{4}}, routine{log1pFloat32AVX2, 8}, routine{log1pFloat32AVX512, 32}},
 	{"logaddexp", chunk.Float32, layout{4, [maxArgs]int{4, 4}}, routine{logaddexpFloat32AVX2, 8}, routine{logaddexpFloat32AVX512, 32}},
 	{"power", chunk.Float32, layout{4, [maxArgs]int{4, 4}}, routine{powerFloat32AVX2, 8}, routine{powerFloat32AVX512, 16}},
-	{"sin", chunk.Float32, layout{4, [maxArgs]int{4}}, routine{sinFloat32AVX2, 8}, routine{sinFloat32AVX512, 16}},
-	{"cos", chunk.Float32, layout{4, [maxArgs]int{4}}, routine{cosFloat32AVX2, 8}, routine{cosFloat32AVX512, 16}},
-	{"tan", chunk.Float32, layout{4, [maxArgs]int{4}}, routine{tanFloat32AVX2, 8}, routine{tanFloat32AVX512, 16}},
-	{"arcsin", chunk.Float32, layout{4, [maxArgs]int{4}}, routine{arcsinFloat32AVX2, 16}, routine{arcsinFloat32AVX512, 32}},
+	{"sin", chunk.Float32, layout{4, [maxArgs]int{4}}, routine{sinFloat32AVX2, 8}, routine{sinFloat32AVX512, 32}},
+	{"cos", chunk.Float32, layout{4, [maxArgs]int{4}}, routine{cosFloat32AVX2, 8}, routine{cosFloat32AVX512, 32}},
+	{"tan", chunk.Float32, layout{4, [maxArgs]int{4}}, routine{tanFloat32AVX2, 8}, routine{tanFloat32AVX512, 32}},
+	{"arcsin", chunk.Float32, layout{4, [maxArgs]int{4}}, routine{arcsinFloat32AVX2, 16}, routine{arcsinFloat32AVX512, 64}},
 	{"arccos", chunk.Float32, layout{4, [maxArgs]int{4}}, routine{arccosFloat32AVX2, 16}, routine{arccosFloat32AVX512, 32}},
 	{"arctan", chunk.Float32, layout{4, [maxArgs]int{4}}, routine{arctanFloat32AVX2, 16}, routine{arctanFloat32AVX512, 32}},
 	{"arctan2", chunk.Float32, layout{4, [maxArgs]int{4, 4}}, routine{arctan2Float32AVX2, 8}, routine{arctan2Float32AVX512, 32}},
 	{"hypot", chunk.Float32, layout{4, [maxArgs]int{4, 4}}, routine{hypotFloat32AVX2, 8}, routine{hypotFloat32AVX512, 16}},
 	{"floor_divide", chunk.Float32, layout{4, [maxArgs]int{4, 4}}, routine{floorDivideFloat32AVX2, 16}, routine{floorDivideFloat32AVX512, 32}},
 	{"remainder", chunk.Float32, layout{4, [maxArgs]int{4, 4}}, routine{remainderFloat32AVX2, 8}, routine{remainderFloat32AVX512, 16}},
-	{"exp", chunk.Float64, layout{8, [maxArgs]int{8}}, routine{expFloat64AVX2, 8}, routine{expFloat64AVX512, 16}},
-	{"expm1", chunk.Float64, layout{8, [maxArgs]int{8}}, routine{expm1Float64AVX2, 8}, routine{expm1Float64AVX512, 16}},
-	{"sinh", chunk.Float64, layout{8, [maxArgs]int{8}}, routine{sinhFloat64AVX2, 8}, routine{sinhFloat64AVX512, 16}},
-	{"cosh", chunk.Float64, layout{8, [maxArgs]int{8}}, routine{coshFloat64AVX2, 8}, routine{coshFloat64AVX512, 16}},
-	{"tanh", chunk.Float64, layout{8, [maxArgs]int{8}}, routine{tanhFloat64AVX2, 8}, routine{tanhFloat64AVX512, 16}},
+	{"exp", chunk.Float64, layout{8, [maxArgs]int{8}}, routine{expFloat64AVX2, 8}, routine{expFloat64AVX512, 32}},
+	{"expm1", chunk.Float64, layout{8, [maxArgs]int{8}}, routine{expm1Float64AVX2, 8}, routine{expm1Float64AVX512, 32}},
+	{"sinh", chunk.Float64, layout{8, [maxArgs]int{8}}, routine{sinhFloat64AVX2, 8}, routine{sinhFloat64AVX512, 32}},
+	{"cosh", chunk.Float64, layout{8, [maxArgs]int{8}}, routine{coshFloat64AVX2, 16}, routine{coshFloat64AVX512, 32}},
+	{"tanh", chunk.Float64, layout{8, [maxArgs]int{8}}, routine{tanhFloat64AVX2, 8}, routine{tanhFloat64AVX512, 32}},
 	{"log", chunk.Float64, layout{8, [maxArgs]int{8}}, routine{logFloat64AVX2, 8}, routine{logFloat64AVX512, 16}},
 	{"log2", chunk.Float64, layout{8, [maxArgs]int{8}}, routine{log2Float64AVX2, 4}, routine{log2Float64AVX512, 16}},
 	{"log10", chunk.Float64, layout{8, [maxArgs]int{8}}, routine{log10Float64AVX2, 4}, routine{log10Float64AVX512, 16}},
@@ -476,7 +488,7 @@ var vectors = []vector{
 	{"sin", chunk.Float64, layout{8, [maxArgs]int{8}}, routine{sinFloat64AVX2, 4}, routine{sinFloat64AVX512, 16}},
 	{"cos", chunk.Float64, layout{8, [maxArgs]int{8}}, routine{cosFloat64AVX2, 4}, routine{cosFloat64AVX512, 16}},
 	{"tan", chunk.Float64, layout{8, [maxArgs]int{8}}, routine{tanFloat64AVX2, 4}, routine{tanFloat64AVX512, 16}},
-	{"arcsin", chunk.Float64, layout{8, [maxArgs]int{8}}, routine{arcsinFloat64AVX2, 8}, routine{arcsinFloat64AVX512, 16}},
+	{"arcsin", chunk.Float64, layout{8, [maxArgs]int{8}}, routine{arcsinFloat64AVX2, 8}, routine{arcsinFloat64AVX512, 32}},
 	{"arccos", chunk.Float64, layout{8, [maxArgs]int{8}}, routine{arccosFloat64AVX2, 8}, routine{arccosFloat64AVX512, 16}},
 	{"arctan", chunk.Float64, layout{8, [maxArgs]int{8}}, routine{arctanFloat64AVX2, 8}, routine{arctanFloat64AVX512, 16}},
 	{"arctan2", chunk.Float64, layout{8, [maxArgs]int{8, 8}}, routine{arctan2Float64AVX2, 4}, routine{arctan2Float64AVX512, 16}},
@@ -627,6 +639,8 @@ func minimumInt8AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (lef
 func minimumInt8AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func invertInt8AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func invertInt8AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
+func powerInt8AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
+func powerInt8AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func leftShiftInt8AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func leftShiftInt8AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func rightShiftInt8AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
@@ -673,6 +687,8 @@ func minimumInt16AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (le
 func minimumInt16AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func invertInt16AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func invertInt16AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
+func powerInt16AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
+func powerInt16AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func leftShiftInt16AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func leftShiftInt16AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func rightShiftInt16AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
@@ -719,6 +735,8 @@ func minimumInt32AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (le
 func minimumInt32AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func invertInt32AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func invertInt32AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
+func powerInt32AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
+func powerInt32AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func leftShiftInt32AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func leftShiftInt32AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func rightShiftInt32AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
@@ -765,6 +783,8 @@ func minimumInt64AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (le
 func minimumInt64AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func invertInt64AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func invertInt64AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
+func powerInt64AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
+func powerInt64AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func leftShiftInt64AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func leftShiftInt64AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func rightShiftInt64AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
@@ -795,6 +815,8 @@ func maximumUint8AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (le
 func maximumUint8AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func minimumUint8AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func minimumUint8AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
+func powerUint8AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
+func powerUint8AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func leftShiftUint8AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func leftShiftUint8AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func rightShiftUint8AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
@@ -823,6 +845,7 @@ func maximumUint16AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (l
 func maximumUint16AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func minimumUint16AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func minimumUint16AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
+func powerUint16AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func leftShiftUint16AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func leftShiftUint16AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func rightShiftUint16AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
@@ -851,6 +874,7 @@ func maximumUint32AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (l
 func maximumUint32AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func minimumUint32AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func minimumUint32AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
+func powerUint32AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func rightShiftUint32AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func rightShiftUint32AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func floorDivideUint32AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
@@ -877,6 +901,7 @@ func maximumUint64AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (l
 func maximumUint64AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func minimumUint64AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func minimumUint64AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
+func powerUint64AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func rightShiftUint64AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func rightShiftUint64AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func floorDivideUint64AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
@@ -887,6 +912,12 @@ func whereUint64AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (lef
 func whereUint64AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func invertBoolAVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func invertBoolAVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
+func realComplex64AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
+func realComplex64AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
+func imagComplex64AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
+func imagComplex64AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
+func absComplex64AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
+func absComplex64AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func floorDivideByConstantInt64AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func floorDivideByConstantInt64AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func remainderByConstantInt64AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)

@@ -32,7 +32,7 @@ func arithmetic() (all []kernel) {
 			all = append(all, where(d))
 		}
 	}
-	return slices.Concat(all, comparisons(chunk.Bool), bitwise(chunk.Bool), booleans(), byConstant(chunk.Int64), byConstant(chunk.Uint64))
+	return slices.Concat(all, comparisons(chunk.Bool), bitwise(chunk.Bool), booleans(), complexes(), byConstant(chunk.Int64), byConstant(chunk.Uint64))
 }
 
 func numbers(d chunk.DType) []kernel {
@@ -101,11 +101,22 @@ func integers(d chunk.DType) []kernel {
 	return []kernel{
 		binary("maximum", d, value.atLeast), binary("minimum", d, value.atMost),
 		binary("fmax", d, value.atLeast), binary("fmin", d, value.atMost),
-		unary("invert", d, value.not),
+		unary("invert", d, value.not), binary("power", d, smallPower),
 		binary("left_shift", d, shift(value.shiftLeftBy)), binary("right_shift", d, shift(value.shiftRightBy)),
 		binary("floor_divide", d, dividing(func(quotient, _, _ value) value { return quotient })),
 		binary("remainder", d, dividing(func(quotient, a, b value) value { return quotient.mulFrom(b, a) })),
 	}
+}
+
+// smallPower raises an integer to a power from 0 to 7, by squaring.
+func smallPower(base, exponent value) value {
+	leaveIf(exponent.and(^uint64(7)).notEqual(0), "")
+	result := exponent.and(1).equal(0).choose(1, base)
+	for _, bit := range []int{2, 4} {
+		base = base.mul(base)
+		result = exponent.and(bit).equal(0).choose(result, result.mul(base))
+	}
+	return result
 }
 
 // dividing divides integers as floats, which is exact while they are shorter than the mantissa. A divisor of 0 gives 0.
@@ -150,6 +161,22 @@ func mulHigh(a, b value) value {
 	first := aHigh.mulHalves(b).add(a.mulHalves(b).shiftRight(32))
 	second := a.mulHalves(bHigh).add(first.and(1<<32 - 1))
 	return aHigh.mulHalves(bHigh).add(first.shiftRight(32)).add(second.shiftRight(32))
+}
+
+// complexes takes a complex64 as one word, with the real part in its low half.
+func complexes() []kernel {
+	re := func(z value) value { return z.resize(32).float() }
+	im := func(z value) value { return re(z.shiftRight(32)) }
+	ofParts := func(name string, f func(z value) value) kernel {
+		k := unary(name, chunk.Complex64, f)
+		k.result = chunk.Float32
+		return k
+	}
+	return []kernel{
+		ofParts("real", re), ofParts("imag", im),
+		ofParts("abs", func(z value) value { return canonical(hypot(re(z).resize(64), im(z).resize(64)).resize(32)) }),
+		unary("conjugate", chunk.Complex64, func(z value) value { return z.xor(z.signBit()) }),
+	}
 }
 
 func where(d chunk.DType) kernel {

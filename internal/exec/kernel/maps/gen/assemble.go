@@ -30,11 +30,11 @@ type routine struct {
 	block int // elements in each turn of the loop
 }
 
-// assemble gives the program real registers. A long program works on two vectors at once if the registers allow, as
-// its instructions mostly wait for each other. Whatever registers are left hold constants.
+// assemble gives the program real registers. A long program works on several vectors at once if the registers
+// allow, as its instructions mostly wait for each other. Whatever registers are left hold constants.
 func assemble(k kernel, level cpu.Level, pool *constantPool) routine {
 	p := k.trace(level)
-	for copies := min(2, 1+len(p.instructions)/12); copies > 0; copies-- {
+	for copies := interleaving(p); copies > 0; copies /= 2 {
 		for held := len(p.constants); held >= 0; held-- {
 			a := assembler{program: p, kernel: k, pool: pool, copies: copies, places: map[slot]int{}}
 			if a.write(p.constants[:held]); !a.exhausted {
@@ -43,6 +43,17 @@ func assemble(k kernel, level cpu.Level, pool *constantPool) routine {
 		}
 	}
 	panic(fmt.Sprintf("%s of %v needs more registers than %v has", k.name, k.args, level))
+}
+
+// interleaving returns how many vectors a program should work on at once.
+func interleaving(p *program) int {
+	switch length := len(p.instructions); {
+	case length < 12:
+		return 1
+	case length < 22:
+		return 2
+	}
+	return 4
 }
 
 // constantPool holds the constants of one file.

@@ -23,14 +23,13 @@ func functions() (all []kernel) {
 		)
 	}
 	for i, k := range all {
-		// Which NaN an operation on several gives depends on the order of its operands and on the processor.
-		all[i].body = func(args []value) value {
-			result := k.body(args)
-			return result.isNaN().choose(result.nan(), result)
-		}
+		all[i].body = func(args []value) value { return canonical(k.body(args)) }
 	}
 	return all
 }
+
+// canonical makes all NaNs one. Which NaN an operation gives depends on the order of its operands and on the processor.
+func canonical(x value) value { return x.isNaN().choose(x.nan(), x) }
 
 // inFloat64 makes a kernel of float32 compute in float64, to a few more digits than it keeps.
 func inFloat64(k kernel) kernel {

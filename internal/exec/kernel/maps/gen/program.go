@@ -104,9 +104,10 @@ var argumentNames = []string{"a", "b", "c", "d"}
 
 func bitsOf(d chunk.DType) int { return 8 * int(d.Size()) }
 
-// storedKind returns what a type's elements are loaded as. Bools and 16-bit floats have no arithmetic of their own.
+// storedKind returns what a type's elements are loaded as. Bools, 16-bit floats and complex numbers have
+// no arithmetic of their own.
 func storedKind(d chunk.DType) chunk.Kind {
-	if d == chunk.Bool || d == chunk.Float16 || d == chunk.BFloat16 {
+	if d == chunk.Bool || d == chunk.Float16 || d == chunk.BFloat16 || d == chunk.Complex64 {
 		return chunk.Unsigned
 	}
 	return d.Kind()
