@@ -251,10 +251,9 @@ func floats[T float]() family {
 		}),
 		"abs": one(math.Abs), "sqrt": one(math.Sqrt),
 		"floor": one(math.Floor), "ceil": one(math.Ceil), "trunc": one(math.Trunc), "rint": one(math.RoundToEven),
-		"arcsinh": one(math.Asinh), "arccosh": one(math.Acosh), "arctanh": one(math.Atanh), "cbrt": one(math.Cbrt), "exp2": one(math.Exp2), "i0": one(besselI0),
+		"i0":   one(besselI0),
 		"fabs": one(math.Abs), "reciprocal": Each(func(a T) T { return 1 / a }), "signbit": Each(func(a T) bool { return math.Signbit(float64(a)) }),
 		"copysign": Pairwise(func(a, b T) T { return T(math.Copysign(float64(a), float64(b))) }),
-		"fmod":     Pairwise(func(a, b T) T { return T(math.Mod(float64(a), float64(b))) }),
 	}
 	for _, twin := range maps.Twins() {
 		if twin.Of == TypeOf[T]() {

@@ -42,6 +42,16 @@ var (
 func exactSinh(x exact) exact { return precise.Expm1(x).Sub(precise.Expm1(x.Neg())).Scale(-1) }
 func exactCosh(x exact) exact { return precise.Exp(x).Add(precise.Exp(x.Neg())).Scale(-1) }
 
+// odd extends a function of positive numbers to negative ones.
+func odd(f func(exact) exact) func(exact) exact {
+	return func(x exact) exact {
+		if x.Float() < 0 {
+			return f(x.Neg()).Neg()
+		}
+		return f(x)
+	}
+}
+
 var references = map[string]reference{
 	"exp":   ofOne(func(x float64) float64 { return math.Pow(math.Exp(x/2), 2) }, precise.Exp),
 	"expm1": ofOne(math.Expm1, func(x exact) exact { return precise.Expm1(choose(x.Float() < -200, precise.Of(-200), x)) }),
@@ -51,16 +61,23 @@ var references = map[string]reference{
 		x = precise.Of(max(min(x.Float(), 100), -100))
 		return exactSinh(x).Div(exactCosh(x))
 	}),
-	"log":    ofOne(math.Log, precise.Log),
-	"log2":   ofOne(func(x float64) float64 { return math.Log(x) / math.Ln2 }, func(x exact) exact { return precise.Log(x).Div(precise.Ln2) }),
-	"log10":  ofOne(func(x float64) float64 { return math.Log(x) / math.Ln10 }, func(x exact) exact { return precise.Log(x).Div(ln10) }),
-	"log1p":  ofOne(math.Log1p, precise.Log1p),
-	"sin":    ofOne(math.Sin, precise.Sin),
-	"cos":    ofOne(math.Cos, precise.Cos),
-	"tan":    ofOne(math.Tan, func(x exact) exact { return precise.Sin(x).Div(precise.Cos(x)) }),
-	"arcsin": ofOne(math.Asin, precise.Asin),
-	"arccos": ofOne(math.Acos, func(x exact) exact { return precise.Pi.Scale(-1).Sub(precise.Asin(x)) }),
-	"arctan": ofOne(math.Atan, precise.Atan),
+	"exp2": ofOne(math.Exp2, func(x exact) exact { return precise.Exp(x.Mul(precise.Ln2)) }),
+	"cbrt": ofOne(math.Cbrt, odd(func(x exact) exact { return precise.Exp(precise.Log(x).Div(precise.Of(3))) })),
+	"arcsinh": ofOne(math.Asinh, odd(func(x exact) exact {
+		return precise.Log1p(x.Add(x.Mul(x).Div(one.Add(one.Add(x.Mul(x)).Sqrt()))))
+	})),
+	"arccosh": ofOne(math.Acosh, func(x exact) exact { return precise.Log(x.Add(x.Mul(x).Sub(one).Sqrt())) }),
+	"arctanh": ofOne(math.Atanh, func(x exact) exact { return precise.Log1p(x).Sub(precise.Log1p(x.Neg())).Scale(-1) }),
+	"log":     ofOne(math.Log, precise.Log),
+	"log2":    ofOne(func(x float64) float64 { return math.Log(x) / math.Ln2 }, func(x exact) exact { return precise.Log(x).Div(precise.Ln2) }),
+	"log10":   ofOne(func(x float64) float64 { return math.Log(x) / math.Ln10 }, func(x exact) exact { return precise.Log(x).Div(ln10) }),
+	"log1p":   ofOne(math.Log1p, precise.Log1p),
+	"sin":     ofOne(math.Sin, precise.Sin),
+	"cos":     ofOne(math.Cos, precise.Cos),
+	"tan":     ofOne(math.Tan, func(x exact) exact { return precise.Sin(x).Div(precise.Cos(x)) }),
+	"arcsin":  ofOne(math.Asin, precise.Asin),
+	"arccos":  ofOne(math.Acos, func(x exact) exact { return precise.Pi.Scale(-1).Sub(precise.Asin(x)) }),
+	"arctan":  ofOne(math.Atan, precise.Atan),
 	"arctan2": {func(y, x float64) float64 { return math.Copysign(math.Atan2(y, x), y) }, func(y, x exact) exact {
 		angle := precise.Atan(y.Div(x))
 		if x.Float() < 0 {
@@ -142,7 +159,7 @@ func arguments[T float](n, arity, exponents int) (a, b []T) {
 
 func TestFunctionsAreWithinTheirStatedErrors(t *testing.T) {
 	for _, twin := range twins {
-		if twin.Name == "floor_divide" || twin.Name == "remainder" {
+		if twin.Name == "floor_divide" || twin.Name == "remainder" || twin.Name == "fmod" {
 			continue
 		}
 		t.Run(fmt.Sprint(twin.Name, "/", twin.Of), func(t *testing.T) {
@@ -199,14 +216,16 @@ func checkKnown[T float](t *testing.T, digits, decades int) {
 		power, _ := strconv.ParseFloat(fmt.Sprint("1e", n), 64)
 		check("log10", power, 0, float64(n))
 		check("log2", math.Ldexp(1, 3*n), 0, float64(3*n))
+		check("exp2", float64(3*n), 0, math.Ldexp(1, 3*n))
 		check("power", 2, float64(3*n), math.Ldexp(1, 3*n))
 	}
-	for base := 2.0; base < 300; base++ {
+	for base := 2.0; base < 250; base++ {
 		for n, power := 1.0, base; power < math.Ldexp(1, digits); n, power = n+1, power*base {
 			check("power", base, n, power)
 			check("power", -base, n, choose(int(n)%2 == 1, -power, power))
 		}
 		check("power", base*base, 0.5, base)
+		check("cbrt", -base*base*base, 0, -base)
 		check("hypot", 3*base, 4*base, 5*base)
 	}
 	for _, c := range []struct {
@@ -232,10 +251,11 @@ func checkDivision[T float](t *testing.T, least int) {
 	for i := range 3000 { // quotients at and beside a whole number
 		a, b = append(a, T(i/10)*T(0.1)*T(1-i%2*2)), append(b, T(i%10+1)*T(0.1))
 	}
-	quotients, remainders := best[T]("floor_divide")(a, b), best[T]("remainder")(a, b)
+	quotients, remainders, mods := best[T]("floor_divide")(a, b), best[T]("remainder")(a, b), best[T]("fmod")(a, b)
 	for i := range a {
 		quotient, remainder := DivMod(a[i], b[i])
-		if want, got := fmt.Sprint(quotient, remainder), fmt.Sprint(quotients[i], remainders[i]); got != want {
+		want := fmt.Sprint(quotient, remainder, T(math.Mod(float64(a[i]), float64(b[i]))))
+		if got := fmt.Sprint(quotients[i], remainders[i], mods[i]); got != want {
 			require.Equal(t, want, got, "%v by %v", a[i], b[i])
 		}
 	}

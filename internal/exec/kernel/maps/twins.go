@@ -10,10 +10,15 @@ import (
 
 var twins = []Twin{
 	{"exp", chunk.Float32, 1, each(expFloat32)},
+	{"exp2", chunk.Float32, 1, each(exp2Float32)},
 	{"expm1", chunk.Float32, 1, each(expm1Float32)},
+	{"cbrt", chunk.Float32, 1, each(cbrtFloat32)},
 	{"sinh", chunk.Float32, 1, each(sinhFloat32)},
 	{"cosh", chunk.Float32, 1, each(coshFloat32)},
 	{"tanh", chunk.Float32, 1, each(tanhFloat32)},
+	{"arcsinh", chunk.Float32, 1, each(arcsinhFloat32)},
+	{"arccosh", chunk.Float32, 1, each(arccoshFloat32)},
+	{"arctanh", chunk.Float32, 1, each(arctanhFloat32)},
 	{"log", chunk.Float32, 1, each(logFloat32)},
 	{"log2", chunk.Float32, 1, each(log2Float32)},
 	{"log10", chunk.Float32, 1, each(log10Float32)},
@@ -30,11 +35,17 @@ var twins = []Twin{
 	{"hypot", chunk.Float32, 2, pairwise(hypotFloat32)},
 	{"floor_divide", chunk.Float32, 2, pairwise(floorDivideFloat32)},
 	{"remainder", chunk.Float32, 2, pairwise(remainderFloat32)},
+	{"fmod", chunk.Float32, 2, pairwise(fmodFloat32)},
 	{"exp", chunk.Float64, 1, each(expFloat64)},
+	{"exp2", chunk.Float64, 1, each(exp2Float64)},
 	{"expm1", chunk.Float64, 1, each(expm1Float64)},
+	{"cbrt", chunk.Float64, 1, each(cbrtFloat64)},
 	{"sinh", chunk.Float64, 1, each(sinhFloat64)},
 	{"cosh", chunk.Float64, 1, each(coshFloat64)},
 	{"tanh", chunk.Float64, 1, each(tanhFloat64)},
+	{"arcsinh", chunk.Float64, 1, each(arcsinhFloat64)},
+	{"arccosh", chunk.Float64, 1, each(arccoshFloat64)},
+	{"arctanh", chunk.Float64, 1, each(arctanhFloat64)},
 	{"log", chunk.Float64, 1, each(logFloat64)},
 	{"log2", chunk.Float64, 1, each(log2Float64)},
 	{"log10", chunk.Float64, 1, each(log10Float64)},
@@ -51,6 +62,7 @@ var twins = []Twin{
 	{"hypot", chunk.Float64, 2, pairwise(hypotFloat64)},
 	{"floor_divide", chunk.Float64, 2, pairwise(floorDivideFloat64)},
 	{"remainder", chunk.Float64, 2, pairwise(remainderFloat64)},
+	{"fmod", chunk.Float64, 2, pairwise(fmodFloat64)},
 }
 
 // twoOverPi is the binary digits of 2/pi, the first word being those before the point.
@@ -106,6 +118,32 @@ func expFloat32(a float32) float32 {
 	return v24
 }
 
+func exp2Float32(a float32) float32 {
+	v1 := a < float32(-150)
+	v2 := float32(129) < a
+	v3 := choose(v2, float32(129), a)
+	v4 := choose(v1, float32(0), v3)
+	v5 := float32(math.RoundToEven(float64(v4)))
+	v6 := v4 - v5
+	v7 := fma32(float32(0.00015453163), v6, float32(0.0013390863))
+	v8 := fma32(v7, v6, float32(0.009618083))
+	v9 := fma32(v8, v6, float32(0.05550357))
+	v10 := fma32(v9, v6, float32(0.2402265))
+	v11 := fma32(v10, v6, float32(0.6931472))
+	v12 := fma32(v11, v6, float32(1))
+	v13 := fma32(v5, float32(0.5), float32(1.2583039e+07))
+	v14 := v5 + float32(1.2583166e+07)
+	v15 := math.Float32bits(v14) - math.Float32bits(v13)
+	v16 := math.Float32bits(v13) << 23
+	v17 := float32(v12 * math.Float32frombits(v16))
+	v18 := v15 << 23
+	v19 := float32(v17 * math.Float32frombits(v18))
+	v20 := choose(v1, float32(0), v19)
+	v21 := v20 != v20
+	v22 := choose(v21, math.Float32frombits(0x7fc00000), v20)
+	return v22
+}
+
 func expm1Float32(a float32) float32 {
 	v1 := a < float32(-18.714973)
 	v2 := choose(v1, float32(-18.714973), a)
@@ -135,6 +173,88 @@ func expm1Float32(a float32) float32 {
 	v26 := v25 != v25
 	v27 := choose(v26, math.Float32frombits(0x7fc00000), v25)
 	return v27
+}
+
+func cbrtFloat32(a float32) float32 {
+	v1 := math.Float32bits(a) & uint32(0x7fffffff)
+	v2 := math.Float32frombits(v1) < float32(8.6736174e-19)
+	v3 := float32(math.Float32frombits(v1) * float32(5.902958e+20))
+	v4 := choose(v2, v3, math.Float32frombits(v1))
+	v5 := v4 < float32(1.1754944e-38)
+	v6 := float32(v4 * float32(1.1529215e+18))
+	v7 := choose(v5, v6, v4)
+	v8 := math.Float32bits(v7) + uint32(0x4afb0d)
+	v9 := v8 & uint32(0x7fffff)
+	v10 := v9 + uint32(0x3f3504f3)
+	v11 := math.Float32frombits(v10) - float32(1)
+	v12 := v8 >> 23
+	v13 := v12 | uint32(0x4b400000)
+	v14 := math.Float32frombits(v13) - float32(1.2583039e+07)
+	v15 := v14 - float32(60)
+	v16 := choose(v5, v15, v14)
+	v17 := v11 + float32(2)
+	v18 := v11 / v17
+	v19 := float32(v18 * v18)
+	v20 := fma32(float32(0.29580045), v19, float32(0.39988777))
+	v21 := fma32(v20, v19, float32(0.66666687))
+	v22 := fma32(-v19, v21, v11)
+	v23 := float32(v18 * v22)
+	v24 := math.Float32bits(v23) ^ uint32(0x80000000)
+	v25 := fma32(v16, float32(0.69311523), v11)
+	v26 := fma32(v16, float32(0.69311523), -v25)
+	v27 := v26 + v11
+	v28 := fma32(v16, float32(3.1946183e-05), math.Float32frombits(v24))
+	v29 := v27 + v28
+	v30 := v25 + v29
+	v31 := v4 == float32(0)
+	v32 := v4 < float32(0)
+	v33 := choose(v32, math.Float32frombits(0x7fc00000), v4)
+	v34 := choose(v31, math.Float32frombits(0xff800000), v33)
+	v35 := float32(0) < v4
+	v36 := v4 < math.Float32frombits(0x7f800000)
+	v37 := v35 && v36
+	v38 := choose(v37, v30, v34)
+	v39 := float32(v38 * float32(0.33333334))
+	v40 := v39 < float32(-104.66522)
+	v41 := float32(89.415985) < v39
+	v42 := choose(v41, float32(89.415985), v39)
+	v43 := choose(v40, float32(0), v42)
+	v44 := fma32(v43, float32(1.442695), float32(1.2582912e+07))
+	v45 := v44 - float32(1.2582912e+07)
+	v46 := fma32(-v45, float32(0.6931472), v43)
+	v47 := fma32(-v45, float32(-1.9046542e-09), v46)
+	v48 := fma32(float32(0.0013926204), v47, float32(0.008363195))
+	v49 := fma32(v48, v47, float32(0.041666556))
+	v50 := fma32(v49, v47, float32(0.16666576))
+	v51 := fma32(v50, v47, float32(0.5))
+	v52 := fma32(v51, v47, float32(1))
+	v53 := fma32(v52, v47, float32(1))
+	v54 := fma32(v45, float32(0.5), float32(1.2583039e+07))
+	v55 := v45 + float32(1.2583166e+07)
+	v56 := math.Float32bits(v55) - math.Float32bits(v54)
+	v57 := math.Float32bits(v54) << 23
+	v58 := float32(v53 * math.Float32frombits(v57))
+	v59 := v56 << 23
+	v60 := float32(v58 * math.Float32frombits(v59))
+	v61 := choose(v40, float32(0), v60)
+	v62 := float32(v61 * v61)
+	v63 := fma32(v61, v61, -v62)
+	v64 := fma32(-v62, v61, v4)
+	v65 := fma32(-v63, v61, v64)
+	v66 := float32(v62 * float32(3))
+	v67 := v65 / v66
+	v68 := v61 + v67
+	v69 := float32(v68 * float32(1.1920929e-07))
+	v70 := choose(v2, v69, v68)
+	v71 := v4 == float32(0)
+	v72 := v4 == math.Float32frombits(0x7f800000)
+	v73 := v71 || v72
+	v74 := math.Float32bits(a) & uint32(0x80000000)
+	v75 := math.Float32bits(v70) | math.Float32bits(math.Float32frombits(v74))
+	v76 := choose(v73, a, math.Float32frombits(v75))
+	v77 := v76 != v76
+	v78 := choose(v77, math.Float32frombits(0x7fc00000), v76)
+	return v78
 }
 
 func sinhFloat32(a float32) float32 {
@@ -232,6 +352,164 @@ func tanhFloat32(a float32) float32 {
 	v26 := math.Float32frombits(v25) != math.Float32frombits(v25)
 	v27 := choose(v26, math.Float32frombits(0x7fc00000), math.Float32frombits(v25))
 	return v27
+}
+
+func arcsinhFloat32(a float32) float32 {
+	v1 := math.Float32bits(a) & uint32(0x7fffffff)
+	v2 := fma32(math.Float32frombits(v1), math.Float32frombits(v1), float32(1))
+	v3 := float32(math.Sqrt(float64(v2)))
+	v4 := v3 + float32(1)
+	v5 := math.Float32frombits(v1) / v4
+	v6 := fma32(math.Float32frombits(v1), v5, math.Float32frombits(v1))
+	v7 := float32(1.0737418e+09) < math.Float32frombits(v1)
+	v8 := math.Float32frombits(v1) - float32(1)
+	v9 := choose(v7, v8, v6)
+	v10 := v9 + float32(1)
+	v11 := math.Float32bits(v10) + uint32(0x4afb0d)
+	v12 := v11 & uint32(0x7fffff)
+	v13 := v12 + uint32(0x3f3504f3)
+	v14 := math.Float32frombits(v13) - float32(1)
+	v15 := v11 >> 23
+	v16 := v15 | uint32(0x4b400000)
+	v17 := math.Float32frombits(v16) - float32(1.2583039e+07)
+	v18 := v10 - float32(1)
+	v19 := v9 - v18
+	v20 := v19 / v10
+	v21 := v14 + float32(2)
+	v22 := v14 / v21
+	v23 := float32(v22 * v22)
+	v24 := fma32(float32(0.29580045), v23, float32(0.39988777))
+	v25 := fma32(v24, v23, float32(0.66666687))
+	v26 := fma32(-v23, v25, v14)
+	v27 := float32(v22 * v26)
+	v28 := v20 - v27
+	v29 := fma32(v17, float32(0.69311523), v14)
+	v30 := fma32(v17, float32(0.69311523), -v29)
+	v31 := v30 + v14
+	v32 := fma32(v17, float32(3.1946183e-05), v28)
+	v33 := v31 + v32
+	v34 := v9 == float32(0)
+	v35 := v29 + v33
+	v36 := v10 == float32(0)
+	v37 := v10 < float32(0)
+	v38 := choose(v37, math.Float32frombits(0x7fc00000), v10)
+	v39 := choose(v36, math.Float32frombits(0xff800000), v38)
+	v40 := float32(0) < v10
+	v41 := v10 < math.Float32frombits(0x7f800000)
+	v42 := v40 && v41
+	v43 := choose(v42, v35, v39)
+	v44 := choose(v34, v9, v43)
+	v45 := choose(v7, float32(0.6931472), float32(0))
+	v46 := v44 + v45
+	v47 := math.Float32bits(a) & uint32(0x80000000)
+	v48 := math.Float32bits(v46) | math.Float32bits(math.Float32frombits(v47))
+	v49 := math.Float32frombits(v48) != math.Float32frombits(v48)
+	v50 := choose(v49, math.Float32frombits(0x7fc00000), math.Float32frombits(v48))
+	return v50
+}
+
+func arccoshFloat32(a float32) float32 {
+	v1 := a - float32(1)
+	v2 := a < float32(1)
+	v3 := v1 + v1
+	v4 := fma32(v1, v1, v3)
+	v5 := float32(math.Sqrt(float64(v4)))
+	v6 := v1 + v5
+	v7 := float32(1.0737418e+09) < a
+	v8 := a - float32(1)
+	v9 := choose(v7, v8, v6)
+	v10 := v9 + float32(1)
+	v11 := math.Float32bits(v10) + uint32(0x4afb0d)
+	v12 := v11 & uint32(0x7fffff)
+	v13 := v12 + uint32(0x3f3504f3)
+	v14 := math.Float32frombits(v13) - float32(1)
+	v15 := v11 >> 23
+	v16 := v15 | uint32(0x4b400000)
+	v17 := math.Float32frombits(v16) - float32(1.2583039e+07)
+	v18 := v10 - float32(1)
+	v19 := v9 - v18
+	v20 := v19 / v10
+	v21 := v14 + float32(2)
+	v22 := v14 / v21
+	v23 := float32(v22 * v22)
+	v24 := fma32(float32(0.29580045), v23, float32(0.39988777))
+	v25 := fma32(v24, v23, float32(0.66666687))
+	v26 := fma32(-v23, v25, v14)
+	v27 := float32(v22 * v26)
+	v28 := v20 - v27
+	v29 := fma32(v17, float32(0.69311523), v14)
+	v30 := fma32(v17, float32(0.69311523), -v29)
+	v31 := v30 + v14
+	v32 := fma32(v17, float32(3.1946183e-05), v28)
+	v33 := v31 + v32
+	v34 := v9 == float32(0)
+	v35 := v29 + v33
+	v36 := v10 == float32(0)
+	v37 := v10 < float32(0)
+	v38 := choose(v37, math.Float32frombits(0x7fc00000), v10)
+	v39 := choose(v36, math.Float32frombits(0xff800000), v38)
+	v40 := float32(0) < v10
+	v41 := v10 < math.Float32frombits(0x7f800000)
+	v42 := v40 && v41
+	v43 := choose(v42, v35, v39)
+	v44 := choose(v34, v9, v43)
+	v45 := choose(v7, float32(0.6931472), float32(0))
+	v46 := v44 + v45
+	v47 := choose(v2, math.Float32frombits(0x7fc00000), v46)
+	v48 := v47 != v47
+	v49 := choose(v48, math.Float32frombits(0x7fc00000), v47)
+	return v49
+}
+
+func arctanhFloat32(a float32) float32 {
+	v1 := math.Float32bits(a) & uint32(0x7fffffff)
+	v2 := math.Float32frombits(v1) + math.Float32frombits(v1)
+	v3 := float32(1) - math.Float32frombits(v1)
+	v4 := math.Float32frombits(v1) / v3
+	v5 := fma32(v2, v4, v2)
+	v6 := v5 + float32(1)
+	v7 := math.Float32bits(v6) + uint32(0x4afb0d)
+	v8 := v7 & uint32(0x7fffff)
+	v9 := v8 + uint32(0x3f3504f3)
+	v10 := math.Float32frombits(v9) - float32(1)
+	v11 := v7 >> 23
+	v12 := v11 | uint32(0x4b400000)
+	v13 := math.Float32frombits(v12) - float32(1.2583039e+07)
+	v14 := v6 - float32(1)
+	v15 := v5 - v14
+	v16 := v15 / v6
+	v17 := v10 + float32(2)
+	v18 := v10 / v17
+	v19 := float32(v18 * v18)
+	v20 := fma32(float32(0.29580045), v19, float32(0.39988777))
+	v21 := fma32(v20, v19, float32(0.66666687))
+	v22 := fma32(-v19, v21, v10)
+	v23 := float32(v18 * v22)
+	v24 := v16 - v23
+	v25 := fma32(v13, float32(0.69311523), v10)
+	v26 := fma32(v13, float32(0.69311523), -v25)
+	v27 := v26 + v10
+	v28 := fma32(v13, float32(3.1946183e-05), v24)
+	v29 := v27 + v28
+	v30 := v5 == float32(0)
+	v31 := v25 + v29
+	v32 := v6 == float32(0)
+	v33 := v6 < float32(0)
+	v34 := choose(v33, math.Float32frombits(0x7fc00000), v6)
+	v35 := choose(v32, math.Float32frombits(0xff800000), v34)
+	v36 := float32(0) < v6
+	v37 := v6 < math.Float32frombits(0x7f800000)
+	v38 := v36 && v37
+	v39 := choose(v38, v31, v35)
+	v40 := choose(v30, v5, v39)
+	v41 := float32(v40 * float32(0.5))
+	v42 := float32(1) < math.Float32frombits(v1)
+	v43 := math.Float32bits(a) & uint32(0x80000000)
+	v44 := math.Float32bits(v41) | math.Float32bits(math.Float32frombits(v43))
+	v45 := choose(v42, math.Float32frombits(0x7fc00000), math.Float32frombits(v44))
+	v46 := v45 != v45
+	v47 := choose(v46, math.Float32frombits(0x7fc00000), v45)
+	return v47
 }
 
 func logFloat32(a float32) float32 {
@@ -834,6 +1112,39 @@ func remainderFloat32(a, b float32) float32 {
 	return v24
 }
 
+func fmodFloat32(a, b float32) float32 {
+	v2 := float64(a)
+	v3 := float64(b)
+	v4 := math.Float64bits(v2) & uint64(0x7fffffffffffffff)
+	v5 := math.Float64bits(v3) & uint64(0x7fffffffffffffff)
+	v6 := math.Float64frombits(v4) / math.Float64frombits(v5)
+	v7 := float64(math.Floor(float64(v6)))
+	v8 := math.Float64bits(v7) & uint64(0x7fffffffffffffff)
+	v9 := float64(5.62949953421312e+14) <= math.Float64frombits(v8)
+	v10 := math.Float64bits(math.Float64frombits(v5)) & uint64(0x7fffffffffffffff)
+	v11 := math.Float64frombits(v10) == math.Float64frombits(0x7ff0000000000000)
+	v12 := v9 || v11
+	v13 := fma64(-v7, math.Float64frombits(v5), math.Float64frombits(v4))
+	v14 := math.Float64bits(math.Float64frombits(v5)) & uint64(0x8000000000000000)
+	v15 := math.Float64bits(v13) ^ math.Float64bits(math.Float64frombits(v14))
+	v16 := math.Float64frombits(v15) < float64(0)
+	v17 := v7 - float64(1)
+	v18 := choose(v16, v17, v7)
+	v19 := fma64(-v18, math.Float64frombits(v5), math.Float64frombits(v4))
+	v20 := v19 == float64(0)
+	v21 := math.Float64bits(math.Float64frombits(v5)) & uint64(0x8000000000000000)
+	v22 := choose(v20, math.Float64frombits(v21), v19)
+	if v12 {
+		_, v22 = DivMod(math.Float64frombits(v4), math.Float64frombits(v5))
+	}
+	v24 := math.Float64bits(v2) & uint64(0x8000000000000000)
+	v25 := math.Float64bits(v22) | math.Float64bits(math.Float64frombits(v24))
+	v26 := float32(math.Float64frombits(v25))
+	v27 := v26 != v26
+	v28 := choose(v27, math.Float32frombits(0x7fc00000), v26)
+	return v28
+}
+
 func expFloat64(a float64) float64 {
 	v1 := a < float64(-745.8263662825011)
 	v2 := float64(710.4758600739439) < a
@@ -865,6 +1176,37 @@ func expFloat64(a float64) float64 {
 	v28 := v27 != v27
 	v29 := choose(v28, math.Float64frombits(0x7ff8000000000000), v27)
 	return v29
+}
+
+func exp2Float64(a float64) float64 {
+	v1 := a < float64(-1075)
+	v2 := float64(1025) < a
+	v3 := choose(v2, float64(1025), a)
+	v4 := choose(v1, float64(0), v3)
+	v5 := float64(math.RoundToEven(float64(v4)))
+	v6 := v4 - v5
+	v7 := fma64(float64(4.4549605995046624e-10), v6, float64(7.072585949270102e-09))
+	v8 := fma64(v7, v6, float64(1.017806244583836e-07))
+	v9 := fma64(v8, v6, float64(1.3215442587921685e-06))
+	v10 := fma64(v9, v6, float64(1.5252733829836133e-05))
+	v11 := fma64(v10, v6, float64(0.0001540353044173605))
+	v12 := fma64(v11, v6, float64(0.0013333558146416936))
+	v13 := fma64(v12, v6, float64(0.009618129107606888))
+	v14 := fma64(v13, v6, float64(0.0555041086648216))
+	v15 := fma64(v14, v6, float64(0.24022650695910097))
+	v16 := fma64(v15, v6, float64(0.6931471805599453))
+	v17 := fma64(v16, v6, float64(1))
+	v18 := fma64(v5, float64(0.5), float64(6.755399441056767e+15))
+	v19 := v5 + float64(6.75539944105779e+15)
+	v20 := math.Float64bits(v19) - math.Float64bits(v18)
+	v21 := math.Float64bits(v18) << 52
+	v22 := float64(v17 * math.Float64frombits(v21))
+	v23 := v20 << 52
+	v24 := float64(v22 * math.Float64frombits(v23))
+	v25 := choose(v1, float64(0), v24)
+	v26 := v25 != v25
+	v27 := choose(v26, math.Float64frombits(0x7ff8000000000000), v25)
+	return v27
 }
 
 func expm1Float64(a float64) float64 {
@@ -901,6 +1243,97 @@ func expm1Float64(a float64) float64 {
 	v31 := v30 != v30
 	v32 := choose(v31, math.Float64frombits(0x7ff8000000000000), v30)
 	return v32
+}
+
+func cbrtFloat64(a float64) float64 {
+	v1 := math.Float64bits(a) & uint64(0x7fffffffffffffff)
+	v2 := math.Float64frombits(v1) < float64(8.673617379884035e-19)
+	v3 := float64(math.Float64frombits(v1) * float64(9.134385233318143e+46))
+	v4 := choose(v2, v3, math.Float64frombits(v1))
+	v5 := v4 < float64(2.2250738585072014e-308)
+	v6 := float64(v4 * float64(1.152921504606847e+18))
+	v7 := choose(v5, v6, v4)
+	v8 := math.Float64bits(v7) + uint64(0x95f619980c433)
+	v9 := v8 & uint64(0xfffffffffffff)
+	v10 := v9 + uint64(0x3fe6a09e667f3bcd)
+	v11 := math.Float64frombits(v10) - float64(1)
+	v12 := v8 >> 52
+	v13 := v12 | uint64(0x4338000000000000)
+	v14 := math.Float64frombits(v13) - float64(6.755399441056767e+15)
+	v15 := v14 - float64(60)
+	v16 := choose(v5, v15, v14)
+	v17 := v11 + float64(2)
+	v18 := v11 / v17
+	v19 := float64(v18 * v18)
+	v20 := fma64(float64(0.14616576422900293), v19, float64(0.153317113465622))
+	v21 := fma64(v20, v19, float64(0.18182889433761248))
+	v22 := fma64(v21, v19, float64(0.22222211130560668))
+	v23 := fma64(v22, v19, float64(0.28571428626001427))
+	v24 := fma64(v23, v19, float64(0.3999999999989945))
+	v25 := fma64(v24, v19, float64(0.666666666666667))
+	v26 := fma64(-v19, v25, v11)
+	v27 := float64(v18 * v26)
+	v28 := math.Float64bits(v27) ^ uint64(0x8000000000000000)
+	v29 := fma64(v16, float64(0.6931471805601177), v11)
+	v30 := fma64(v16, float64(0.6931471805601177), -v29)
+	v31 := v30 + v11
+	v32 := fma64(v16, float64(-1.7239444525614835e-13), math.Float64frombits(v28))
+	v33 := v31 + v32
+	v34 := v29 + v33
+	v35 := v4 == float64(0)
+	v36 := v4 < float64(0)
+	v37 := choose(v36, math.Float64frombits(0x7ff8000000000000), v4)
+	v38 := choose(v35, math.Float64frombits(0xfff0000000000000), v37)
+	v39 := float64(0) < v4
+	v40 := v4 < math.Float64frombits(0x7ff0000000000000)
+	v41 := v39 && v40
+	v42 := choose(v41, v34, v38)
+	v43 := float64(v42 * float64(0.3333333333333333))
+	v44 := v43 < float64(-745.8263662825011)
+	v45 := float64(710.4758600739439) < v43
+	v46 := choose(v45, float64(710.4758600739439), v43)
+	v47 := choose(v44, float64(0), v46)
+	v48 := fma64(v47, float64(1.4426950408889634), float64(6.755399441055744e+15))
+	v49 := v48 - float64(6.755399441055744e+15)
+	v50 := fma64(-v49, float64(0.6931471805599453), v47)
+	v51 := fma64(-v49, float64(2.3190468138462996e-17), v50)
+	v52 := fma64(float64(2.5100411088769157e-08), v51, float64(2.7620121717385057e-07))
+	v53 := fma64(v52, v51, float64(2.7557268406174558e-06))
+	v54 := fma64(v53, v51, float64(2.4801521225986426e-05))
+	v55 := fma64(v54, v51, float64(0.00019841269863088266))
+	v56 := fma64(v55, v51, float64(0.0013888888917258759))
+	v57 := fma64(v56, v51, float64(0.008333333333330055))
+	v58 := fma64(v57, v51, float64(0.04166666666662404))
+	v59 := fma64(v58, v51, float64(0.16666666666666669))
+	v60 := fma64(v59, v51, float64(0.5000000000000001))
+	v61 := fma64(v60, v51, float64(1))
+	v62 := fma64(v61, v51, float64(1))
+	v63 := fma64(v49, float64(0.5), float64(6.755399441056767e+15))
+	v64 := v49 + float64(6.75539944105779e+15)
+	v65 := math.Float64bits(v64) - math.Float64bits(v63)
+	v66 := math.Float64bits(v63) << 52
+	v67 := float64(v62 * math.Float64frombits(v66))
+	v68 := v65 << 52
+	v69 := float64(v67 * math.Float64frombits(v68))
+	v70 := choose(v44, float64(0), v69)
+	v71 := float64(v70 * v70)
+	v72 := fma64(v70, v70, -v71)
+	v73 := fma64(-v71, v70, v4)
+	v74 := fma64(-v72, v70, v73)
+	v75 := float64(v71 * float64(3))
+	v76 := v74 / v75
+	v77 := v70 + v76
+	v78 := float64(v77 * float64(2.220446049250313e-16))
+	v79 := choose(v2, v78, v77)
+	v80 := v4 == float64(0)
+	v81 := v4 == math.Float64frombits(0x7ff0000000000000)
+	v82 := v80 || v81
+	v83 := math.Float64bits(a) & uint64(0x8000000000000000)
+	v84 := math.Float64bits(v79) | math.Float64bits(math.Float64frombits(v83))
+	v85 := choose(v82, a, math.Float64frombits(v84))
+	v86 := v85 != v85
+	v87 := choose(v86, math.Float64frombits(0x7ff8000000000000), v85)
+	return v87
 }
 
 func sinhFloat64(a float64) float64 {
@@ -1013,6 +1446,176 @@ func tanhFloat64(a float64) float64 {
 	v31 := math.Float64frombits(v30) != math.Float64frombits(v30)
 	v32 := choose(v31, math.Float64frombits(0x7ff8000000000000), math.Float64frombits(v30))
 	return v32
+}
+
+func arcsinhFloat64(a float64) float64 {
+	v1 := math.Float64bits(a) & uint64(0x7fffffffffffffff)
+	v2 := fma64(math.Float64frombits(v1), math.Float64frombits(v1), float64(1))
+	v3 := float64(math.Sqrt(float64(v2)))
+	v4 := v3 + float64(1)
+	v5 := math.Float64frombits(v1) / v4
+	v6 := fma64(math.Float64frombits(v1), v5, math.Float64frombits(v1))
+	v7 := float64(1.073741824e+09) < math.Float64frombits(v1)
+	v8 := math.Float64frombits(v1) - float64(1)
+	v9 := choose(v7, v8, v6)
+	v10 := v9 + float64(1)
+	v11 := math.Float64bits(v10) + uint64(0x95f619980c433)
+	v12 := v11 & uint64(0xfffffffffffff)
+	v13 := v12 + uint64(0x3fe6a09e667f3bcd)
+	v14 := math.Float64frombits(v13) - float64(1)
+	v15 := v11 >> 52
+	v16 := v15 | uint64(0x4338000000000000)
+	v17 := math.Float64frombits(v16) - float64(6.755399441056767e+15)
+	v18 := v10 - float64(1)
+	v19 := v9 - v18
+	v20 := v19 / v10
+	v21 := v14 + float64(2)
+	v22 := v14 / v21
+	v23 := float64(v22 * v22)
+	v24 := fma64(float64(0.14616576422900293), v23, float64(0.153317113465622))
+	v25 := fma64(v24, v23, float64(0.18182889433761248))
+	v26 := fma64(v25, v23, float64(0.22222211130560668))
+	v27 := fma64(v26, v23, float64(0.28571428626001427))
+	v28 := fma64(v27, v23, float64(0.3999999999989945))
+	v29 := fma64(v28, v23, float64(0.666666666666667))
+	v30 := fma64(-v23, v29, v14)
+	v31 := float64(v22 * v30)
+	v32 := v20 - v31
+	v33 := fma64(v17, float64(0.6931471805601177), v14)
+	v34 := fma64(v17, float64(0.6931471805601177), -v33)
+	v35 := v34 + v14
+	v36 := fma64(v17, float64(-1.7239444525614835e-13), v32)
+	v37 := v35 + v36
+	v38 := v9 == float64(0)
+	v39 := v33 + v37
+	v40 := v10 == float64(0)
+	v41 := v10 < float64(0)
+	v42 := choose(v41, math.Float64frombits(0x7ff8000000000000), v10)
+	v43 := choose(v40, math.Float64frombits(0xfff0000000000000), v42)
+	v44 := float64(0) < v10
+	v45 := v10 < math.Float64frombits(0x7ff0000000000000)
+	v46 := v44 && v45
+	v47 := choose(v46, v39, v43)
+	v48 := choose(v38, v9, v47)
+	v49 := choose(v7, float64(0.6931471805599453), float64(0))
+	v50 := v48 + v49
+	v51 := math.Float64bits(a) & uint64(0x8000000000000000)
+	v52 := math.Float64bits(v50) | math.Float64bits(math.Float64frombits(v51))
+	v53 := math.Float64frombits(v52) != math.Float64frombits(v52)
+	v54 := choose(v53, math.Float64frombits(0x7ff8000000000000), math.Float64frombits(v52))
+	return v54
+}
+
+func arccoshFloat64(a float64) float64 {
+	v1 := a - float64(1)
+	v2 := a < float64(1)
+	v3 := v1 + v1
+	v4 := fma64(v1, v1, v3)
+	v5 := float64(math.Sqrt(float64(v4)))
+	v6 := v1 + v5
+	v7 := float64(1.073741824e+09) < a
+	v8 := a - float64(1)
+	v9 := choose(v7, v8, v6)
+	v10 := v9 + float64(1)
+	v11 := math.Float64bits(v10) + uint64(0x95f619980c433)
+	v12 := v11 & uint64(0xfffffffffffff)
+	v13 := v12 + uint64(0x3fe6a09e667f3bcd)
+	v14 := math.Float64frombits(v13) - float64(1)
+	v15 := v11 >> 52
+	v16 := v15 | uint64(0x4338000000000000)
+	v17 := math.Float64frombits(v16) - float64(6.755399441056767e+15)
+	v18 := v10 - float64(1)
+	v19 := v9 - v18
+	v20 := v19 / v10
+	v21 := v14 + float64(2)
+	v22 := v14 / v21
+	v23 := float64(v22 * v22)
+	v24 := fma64(float64(0.14616576422900293), v23, float64(0.153317113465622))
+	v25 := fma64(v24, v23, float64(0.18182889433761248))
+	v26 := fma64(v25, v23, float64(0.22222211130560668))
+	v27 := fma64(v26, v23, float64(0.28571428626001427))
+	v28 := fma64(v27, v23, float64(0.3999999999989945))
+	v29 := fma64(v28, v23, float64(0.666666666666667))
+	v30 := fma64(-v23, v29, v14)
+	v31 := float64(v22 * v30)
+	v32 := v20 - v31
+	v33 := fma64(v17, float64(0.6931471805601177), v14)
+	v34 := fma64(v17, float64(0.6931471805601177), -v33)
+	v35 := v34 + v14
+	v36 := fma64(v17, float64(-1.7239444525614835e-13), v32)
+	v37 := v35 + v36
+	v38 := v9 == float64(0)
+	v39 := v33 + v37
+	v40 := v10 == float64(0)
+	v41 := v10 < float64(0)
+	v42 := choose(v41, math.Float64frombits(0x7ff8000000000000), v10)
+	v43 := choose(v40, math.Float64frombits(0xfff0000000000000), v42)
+	v44 := float64(0) < v10
+	v45 := v10 < math.Float64frombits(0x7ff0000000000000)
+	v46 := v44 && v45
+	v47 := choose(v46, v39, v43)
+	v48 := choose(v38, v9, v47)
+	v49 := choose(v7, float64(0.6931471805599453), float64(0))
+	v50 := v48 + v49
+	v51 := choose(v2, math.Float64frombits(0x7ff8000000000000), v50)
+	v52 := v51 != v51
+	v53 := choose(v52, math.Float64frombits(0x7ff8000000000000), v51)
+	return v53
+}
+
+func arctanhFloat64(a float64) float64 {
+	v1 := math.Float64bits(a) & uint64(0x7fffffffffffffff)
+	v2 := math.Float64frombits(v1) + math.Float64frombits(v1)
+	v3 := float64(1) - math.Float64frombits(v1)
+	v4 := math.Float64frombits(v1) / v3
+	v5 := fma64(v2, v4, v2)
+	v6 := v5 + float64(1)
+	v7 := math.Float64bits(v6) + uint64(0x95f619980c433)
+	v8 := v7 & uint64(0xfffffffffffff)
+	v9 := v8 + uint64(0x3fe6a09e667f3bcd)
+	v10 := math.Float64frombits(v9) - float64(1)
+	v11 := v7 >> 52
+	v12 := v11 | uint64(0x4338000000000000)
+	v13 := math.Float64frombits(v12) - float64(6.755399441056767e+15)
+	v14 := v6 - float64(1)
+	v15 := v5 - v14
+	v16 := v15 / v6
+	v17 := v10 + float64(2)
+	v18 := v10 / v17
+	v19 := float64(v18 * v18)
+	v20 := fma64(float64(0.14616576422900293), v19, float64(0.153317113465622))
+	v21 := fma64(v20, v19, float64(0.18182889433761248))
+	v22 := fma64(v21, v19, float64(0.22222211130560668))
+	v23 := fma64(v22, v19, float64(0.28571428626001427))
+	v24 := fma64(v23, v19, float64(0.3999999999989945))
+	v25 := fma64(v24, v19, float64(0.666666666666667))
+	v26 := fma64(-v19, v25, v10)
+	v27 := float64(v18 * v26)
+	v28 := v16 - v27
+	v29 := fma64(v13, float64(0.6931471805601177), v10)
+	v30 := fma64(v13, float64(0.6931471805601177), -v29)
+	v31 := v30 + v10
+	v32 := fma64(v13, float64(-1.7239444525614835e-13), v28)
+	v33 := v31 + v32
+	v34 := v5 == float64(0)
+	v35 := v29 + v33
+	v36 := v6 == float64(0)
+	v37 := v6 < float64(0)
+	v38 := choose(v37, math.Float64frombits(0x7ff8000000000000), v6)
+	v39 := choose(v36, math.Float64frombits(0xfff0000000000000), v38)
+	v40 := float64(0) < v6
+	v41 := v6 < math.Float64frombits(0x7ff0000000000000)
+	v42 := v40 && v41
+	v43 := choose(v42, v35, v39)
+	v44 := choose(v34, v5, v43)
+	v45 := float64(v44 * float64(0.5))
+	v46 := float64(1) < math.Float64frombits(v1)
+	v47 := math.Float64bits(a) & uint64(0x8000000000000000)
+	v48 := math.Float64bits(v45) | math.Float64bits(math.Float64frombits(v47))
+	v49 := choose(v46, math.Float64frombits(0x7ff8000000000000), math.Float64frombits(v48))
+	v50 := v49 != v49
+	v51 := choose(v50, math.Float64frombits(0x7ff8000000000000), v49)
+	return v51
 }
 
 func logFloat64(a float64) float64 {
@@ -1839,4 +2442,34 @@ func remainderFloat64(a, b float64) float64 {
 	v20 := v18 != v18
 	v21 := choose(v20, math.Float64frombits(0x7ff8000000000000), v18)
 	return v21
+}
+
+func fmodFloat64(a, b float64) float64 {
+	v2 := math.Float64bits(a) & uint64(0x7fffffffffffffff)
+	v3 := math.Float64bits(b) & uint64(0x7fffffffffffffff)
+	v4 := math.Float64frombits(v2) / math.Float64frombits(v3)
+	v5 := float64(math.Floor(float64(v4)))
+	v6 := math.Float64bits(v5) & uint64(0x7fffffffffffffff)
+	v7 := float64(5.62949953421312e+14) <= math.Float64frombits(v6)
+	v8 := math.Float64bits(math.Float64frombits(v3)) & uint64(0x7fffffffffffffff)
+	v9 := math.Float64frombits(v8) == math.Float64frombits(0x7ff0000000000000)
+	v10 := v7 || v9
+	v11 := fma64(-v5, math.Float64frombits(v3), math.Float64frombits(v2))
+	v12 := math.Float64bits(math.Float64frombits(v3)) & uint64(0x8000000000000000)
+	v13 := math.Float64bits(v11) ^ math.Float64bits(math.Float64frombits(v12))
+	v14 := math.Float64frombits(v13) < float64(0)
+	v15 := v5 - float64(1)
+	v16 := choose(v14, v15, v5)
+	v17 := fma64(-v16, math.Float64frombits(v3), math.Float64frombits(v2))
+	v18 := v17 == float64(0)
+	v19 := math.Float64bits(math.Float64frombits(v3)) & uint64(0x8000000000000000)
+	v20 := choose(v18, math.Float64frombits(v19), v17)
+	if v10 {
+		_, v20 = DivMod(math.Float64frombits(v2), math.Float64frombits(v3))
+	}
+	v22 := math.Float64bits(a) & uint64(0x8000000000000000)
+	v23 := math.Float64bits(v20) | math.Float64bits(math.Float64frombits(v22))
+	v24 := math.Float64frombits(v23) != math.Float64frombits(v23)
+	v25 := choose(v24, math.Float64frombits(0x7ff8000000000000), math.Float64frombits(v23))
+	return v25
 }

@@ -28,6 +28,10 @@ var vectors = []vector{
 	{"ceil", chunk.Float32, layout{4, [maxArgs]int{4}}, routine{ceilFloat32AVX2, 8}, routine{ceilFloat32AVX512, 16}},
 	{"trunc", chunk.Float32, layout{4, [maxArgs]int{4}}, routine{truncFloat32AVX2, 8}, routine{truncFloat32AVX512, 16}},
 	{"rint", chunk.Float32, layout{4, [maxArgs]int{4}}, routine{rintFloat32AVX2, 8}, routine{rintFloat32AVX512, 16}},
+	{"fabs", chunk.Float32, layout{4, [maxArgs]int{4}}, routine{absFloat32AVX2, 8}, routine{absFloat32AVX512, 16}},
+	{"reciprocal", chunk.Float32, layout{4, [maxArgs]int{4}}, routine{reciprocalFloat32AVX2, 8}, routine{reciprocalFloat32AVX512, 16}},
+	{"copysign", chunk.Float32, layout{4, [maxArgs]int{4, 4}}, routine{copysignFloat32AVX2, 8}, routine{copysignFloat32AVX512, 16}},
+	{"signbit", chunk.Float32, layout{1, [maxArgs]int{4}}, routine{signbitFloat32AVX2, 8}, routine{signbitFloat32AVX512, 16}},
 	{"maximum", chunk.Float32, layout{4, [maxArgs]int{4, 4}}, routine{maximumFloat32AVX2, 8}, routine{maximumFloat32AVX512, 16}},
 	{"minimum", chunk.Float32, layout{4, [maxArgs]int{4, 4}}, routine{minimumFloat32AVX2, 8}, routine{minimumFloat32AVX512, 16}},
 	{"fmax", chunk.Float32, layout{4, [maxArgs]int{4, 4}}, routine{fmaxFloat32AVX2, 8}, routine{fmaxFloat32AVX512, 16}},
@@ -54,6 +58,10 @@ var vectors = []vector{
 	{"ceil", chunk.Float64, layout{8, [maxArgs]int{8}}, routine{ceilFloat64AVX2, 4}, routine{ceilFloat64AVX512, 8}},
 	{"trunc", chunk.Float64, layout{8, [maxArgs]int{8}}, routine{truncFloat64AVX2, 4}, routine{truncFloat64AVX512, 8}},
 	{"rint", chunk.Float64, layout{8, [maxArgs]int{8}}, routine{rintFloat64AVX2, 4}, routine{rintFloat64AVX512, 8}},
+	{"fabs", chunk.Float64, layout{8, [maxArgs]int{8}}, routine{absFloat64AVX2, 4}, routine{absFloat64AVX512, 8}},
+	{"reciprocal", chunk.Float64, layout{8, [maxArgs]int{8}}, routine{reciprocalFloat64AVX2, 4}, routine{reciprocalFloat64AVX512, 8}},
+	{"copysign", chunk.Float64, layout{8, [maxArgs]int{8, 8}}, routine{copysignFloat64AVX2, 4}, routine{copysignFloat64AVX512, 8}},
+	{"signbit", chunk.Float64, layout{1, [maxArgs]int{8}}, routine{signbitFloat64AVX2, 4}, routine{signbitFloat64AVX512, 8}},
 	{"maximum", chunk.Float64, layout{8, [maxArgs]int{8, 8}}, routine{maximumFloat64AVX2, 4}, routine{maximumFloat64AVX512, 8}},
 	{"minimum", chunk.Float64, layout{8, [maxArgs]int{8, 8}}, routine{minimumFloat64AVX2, 4}, routine{minimumFloat64AVX512, 8}},
 	{"fmax", chunk.Float64, layout{8, [maxArgs]int{8, 8}}, routine{fmaxFloat64AVX2, 4}, routine{fmaxFloat64AVX512, 8}},
@@ -454,10 +462,15 @@ var vectors = []vector{
 	{"to_bfloat16", chunk.Float64, layout{2, [maxArgs]int{8}}, routine{toBfloat16Float64AVX2, 8}, routine{toBfloat16Float64AVX512, 16}},
 	{"to_float32", chunk.Float64, layout{4, [maxArgs]int{8}}, routine{toFloat32Float64AVX2, 4}, routine{toFloat32Float64AVX512, 8}},
 	{"exp", chunk.Float32, layout{4, [maxArgs]int{4}}, routine{expFloat32AVX2, 16}, routine{expFloat32AVX512, 32}},
+	{"exp2", chunk.Float32, layout{4, [maxArgs]int{4}}, routine{exp2Float32AVX2, 16}, routine{exp2Float32AVX512, 32}},
 	{"expm1", chunk.Float32, layout{4, [maxArgs]int{4}}, routine{expm1Float32AVX2, 16}, routine{expm1Float32AVX512, 64}},
+	{"cbrt", chunk.Float32, layout{4, [maxArgs]int{4}}, routine{cbrtFloat32AVX2, 8}, routine{cbrtFloat32AVX512, 32}},
 	{"sinh", chunk.Float32, layout{4, [maxArgs]int{4}}, routine{sinhFloat32AVX2, 16}, routine{sinhFloat32AVX512, 64}},
 	{"cosh", chunk.Float32, layout{4, [maxArgs]int{4}}, routine{coshFloat32AVX2, 32}, routine{coshFloat32AVX512, 32}},
 	{"tanh", chunk.Float32, layout{4, [maxArgs]int{4}}, routine{tanhFloat32AVX2, 16}, routine{tanhFloat32AVX512, 64}},
+	{"arcsinh", chunk.Float32, layout{4, [maxArgs]int{4}}, routine{arcsinhFloat32AVX2, 8}, routine{arcsinhFloat32AVX512, 16}},
+	{"arccosh", chunk.Float32, layout{4, [maxArgs]int{4}}, routine{arccoshFloat32AVX2, 8}, routine{arccoshFloat32AVX512, 16}},
+	{"arctanh", chunk.Float32, layout{4, [maxArgs]int{4}}, routine{arctanhFloat32AVX2, 8}, routine{arctanhFloat32AVX512, 32}},
 	{"log", chunk.Float32, layout{4, [maxArgs]int{4}}, routine{logFloat32AVX2, 16}, routine{logFloat32AVX512, 32}},
 	{"log2", chunk.Float32, layout{4, [maxArgs]int{4}}, routine{log2Float32AVX2, 8}, routine{log2Float32AVX512, 32}},
 	{"log10", chunk.Float32, layout{4, [maxArgs]int{4}}, routine{log10Float32AVX2, 8}, routine{log10Float32AVX512, 32}},
@@ -474,11 +487,17 @@ var vectors = []vector{
 	{"hypot", chunk.Float32, layout{4, [maxArgs]int{4, 4}}, routine{hypotFloat32AVX2, 8}, routine{hypotFloat32AVX512, 16}},
 	{"floor_divide", chunk.Float32, layout{4, [maxArgs]int{4, 4}}, routine{floorDivideFloat32AVX2, 16}, routine{floorDivideFloat32AVX512, 32}},
 	{"remainder", chunk.Float32, layout{4, [maxArgs]int{4, 4}}, routine{remainderFloat32AVX2, 8}, routine{remainderFloat32AVX512, 16}},
+	{"fmod", chunk.Float32, layout{4, [maxArgs]int{4, 4}}, routine{fmodFloat32AVX2, 8}, routine{fmodFloat32AVX512, 16}},
 	{"exp", chunk.Float64, layout{8, [maxArgs]int{8}}, routine{expFloat64AVX2, 8}, routine{expFloat64AVX512, 32}},
+	{"exp2", chunk.Float64, layout{8, [maxArgs]int{8}}, routine{exp2Float64AVX2, 8}, routine{exp2Float64AVX512, 32}},
 	{"expm1", chunk.Float64, layout{8, [maxArgs]int{8}}, routine{expm1Float64AVX2, 8}, routine{expm1Float64AVX512, 32}},
+	{"cbrt", chunk.Float64, layout{8, [maxArgs]int{8}}, routine{cbrtFloat64AVX2, 4}, routine{cbrtFloat64AVX512, 16}},
 	{"sinh", chunk.Float64, layout{8, [maxArgs]int{8}}, routine{sinhFloat64AVX2, 8}, routine{sinhFloat64AVX512, 32}},
 	{"cosh", chunk.Float64, layout{8, [maxArgs]int{8}}, routine{coshFloat64AVX2, 16}, routine{coshFloat64AVX512, 32}},
 	{"tanh", chunk.Float64, layout{8, [maxArgs]int{8}}, routine{tanhFloat64AVX2, 8}, routine{tanhFloat64AVX512, 32}},
+	{"arcsinh", chunk.Float64, layout{8, [maxArgs]int{8}}, routine{arcsinhFloat64AVX2, 4}, routine{arcsinhFloat64AVX512, 8}},
+	{"arccosh", chunk.Float64, layout{8, [maxArgs]int{8}}, routine{arccoshFloat64AVX2, 4}, routine{arccoshFloat64AVX512, 8}},
+	{"arctanh", chunk.Float64, layout{8, [maxArgs]int{8}}, routine{arctanhFloat64AVX2, 4}, routine{arctanhFloat64AVX512, 16}},
 	{"log", chunk.Float64, layout{8, [maxArgs]int{8}}, routine{logFloat64AVX2, 8}, routine{logFloat64AVX512, 16}},
 	{"log2", chunk.Float64, layout{8, [maxArgs]int{8}}, routine{log2Float64AVX2, 4}, routine{log2Float64AVX512, 16}},
 	{"log10", chunk.Float64, layout{8, [maxArgs]int{8}}, routine{log10Float64AVX2, 4}, routine{log10Float64AVX512, 16}},
@@ -495,6 +514,7 @@ var vectors = []vector{
 	{"hypot", chunk.Float64, layout{8, [maxArgs]int{8, 8}}, routine{hypotFloat64AVX2, 8}, routine{hypotFloat64AVX512, 16}},
 	{"floor_divide", chunk.Float64, layout{8, [maxArgs]int{8, 8}}, routine{floorDivideFloat64AVX2, 8}, routine{floorDivideFloat64AVX512, 16}},
 	{"remainder", chunk.Float64, layout{8, [maxArgs]int{8, 8}}, routine{remainderFloat64AVX2, 8}, routine{remainderFloat64AVX512, 16}},
+	{"fmod", chunk.Float64, layout{8, [maxArgs]int{8, 8}}, routine{fmodFloat64AVX2, 8}, routine{fmodFloat64AVX512, 16}},
 }
 
 func addFloat32AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
@@ -535,6 +555,12 @@ func truncFloat32AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (le
 func truncFloat32AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func rintFloat32AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func rintFloat32AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
+func reciprocalFloat32AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
+func reciprocalFloat32AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
+func copysignFloat32AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
+func copysignFloat32AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
+func signbitFloat32AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
+func signbitFloat32AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func maximumFloat32AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func maximumFloat32AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func minimumFloat32AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
@@ -587,6 +613,12 @@ func truncFloat64AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (le
 func truncFloat64AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func rintFloat64AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func rintFloat64AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
+func reciprocalFloat64AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
+func reciprocalFloat64AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
+func copysignFloat64AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
+func copysignFloat64AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
+func signbitFloat64AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
+func signbitFloat64AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func maximumFloat64AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func maximumFloat64AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func minimumFloat64AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
@@ -1124,14 +1156,24 @@ func toFloat32Float64AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint)
 func toFloat32Float64AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func expFloat32AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func expFloat32AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
+func exp2Float32AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
+func exp2Float32AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func expm1Float32AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func expm1Float32AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
+func cbrtFloat32AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
+func cbrtFloat32AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func sinhFloat32AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func sinhFloat32AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func coshFloat32AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func coshFloat32AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func tanhFloat32AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func tanhFloat32AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
+func arcsinhFloat32AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
+func arcsinhFloat32AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
+func arccoshFloat32AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
+func arccoshFloat32AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
+func arctanhFloat32AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
+func arctanhFloat32AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func logFloat32AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func logFloat32AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func log2Float32AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
@@ -1164,16 +1206,28 @@ func floorDivideFloat32AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uin
 func floorDivideFloat32AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func remainderFloat32AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func remainderFloat32AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
+func fmodFloat32AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
+func fmodFloat32AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func expFloat64AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func expFloat64AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
+func exp2Float64AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
+func exp2Float64AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func expm1Float64AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func expm1Float64AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
+func cbrtFloat64AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
+func cbrtFloat64AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func sinhFloat64AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func sinhFloat64AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func coshFloat64AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func coshFloat64AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func tanhFloat64AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func tanhFloat64AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
+func arcsinhFloat64AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
+func arcsinhFloat64AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
+func arccoshFloat64AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
+func arccoshFloat64AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
+func arctanhFloat64AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
+func arctanhFloat64AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func logFloat64AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func logFloat64AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func log2Float64AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
@@ -1206,3 +1260,5 @@ func floorDivideFloat64AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uin
 func floorDivideFloat64AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func remainderFloat64AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
 func remainderFloat64AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
+func fmodFloat64AVX2(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)
+func fmodFloat64AVX512(dst, a, b, c, d unsafe.Pointer, n int, constants uint) (left int)

@@ -64,6 +64,9 @@ func floats(d chunk.DType) []kernel {
 	return []kernel{
 		binary("divide", d, value.div), unary("sqrt", d, value.sqrt),
 		unary("floor", d, value.floor), unary("ceil", d, value.ceil), unary("trunc", d, value.trunc), unary("rint", d, value.rint),
+		unary("fabs", d, value.abs), unary("reciprocal", d, func(a value) value { return a.like(1).div(a) }),
+		binary("copysign", d, func(a, b value) value { return a.abs().or(b.sign()) }),
+		predicate(unary("signbit", d, func(a value) value { return a.as(chunk.Signed).less(0) })),
 		// Of two zeros, the negative one is the less.
 		binary("maximum", d, func(a, b value) value { return a.isNaN().choose(a, a.equal(b).choose(a.and(b), b.atLeast(a))) }),
 		binary("minimum", d, func(a, b value) value { return a.isNaN().choose(a, a.equal(b).choose(a.or(b), b.atMost(a))) }),

@@ -61,6 +61,27 @@ func exp(x value) value {
 	return withinExpRange(x, func(x value) value { return scale(expParts(x)) })
 }
 
+func exp2(x value) value {
+	slope := curve{-0.5, 0.5, func(r precise.Real) precise.Real { return precise.Expm1(r.Mul(precise.Ln2)).Div(r) }}
+	vanishes := x.less(-x.bias() - x.mantissa())
+	x = vanishes.choose(0, x.atMost(x.bias()+2))
+	n := x.rint()
+	r := x.sub(n)
+	return vanishes.choose(0, scale(slope.at(r, 0.25).mulAdd(r, 1), n))
+}
+
+// cbrt takes one of Newton's steps from exp(log(x)/3). A tiny x is scaled up first, so that the step does not underflow.
+func cbrt(x value) value {
+	size := x.abs()
+	tiny := size.less(0x1p-60)
+	size = tiny.choose(size.mul(math.Ldexp(1, 3*x.mantissa())), size)
+	root := exp(naturalLog(size).mul(1.0 / 3))
+	square, squareLow := exactProduct(root, root)
+	root = root.add(squareLow.mulFrom(root, square.mulFrom(root, size)).div(square.mul(3)))
+	root = tiny.choose(root.mul(math.Ldexp(1, -x.mantissa())), root)
+	return size.equal(0).or(size.equal(infinity)).choose(x, root.or(x.sign()))
+}
+
 // scaledExpm1 returns (e^x - 1) / 2^shift. The shift puts off overflow.
 func scaledExpm1(x value, shift int) value {
 	n, high, ln2Rest := splitExp(x)

@@ -12,14 +12,15 @@ import (
 func functions() (all []kernel) {
 	for _, d := range floatTypes {
 		all = append(all,
-			unary("exp", d, exp), unary("expm1", d, expm1),
+			unary("exp", d, exp), unary("exp2", d, exp2), unary("expm1", d, expm1), unary("cbrt", d, cbrt),
 			unary("sinh", d, sinh), unary("cosh", d, cosh), unary("tanh", d, tanh),
+			unary("arcsinh", d, arcsinh), unary("arccosh", d, arccosh), unary("arctanh", d, arctanh),
 			unary("log", d, naturalLog), unary("log2", d, logTo(2)), unary("log10", d, logTo(10)), unary("log1p", d, log1p),
 			binary("logaddexp", d, logAddExp), inFloat64(binary("power", d, power)),
 			inFloat64(unary("sin", d, sin)), inFloat64(unary("cos", d, cos)), inFloat64(unary("tan", d, tan)),
 			unary("arcsin", d, arcsin), unary("arccos", d, arccos), unary("arctan", d, arctan), binary("arctan2", d, arctan2),
 			inFloat64(binary("hypot", d, hypot)),
-			binary("floor_divide", d, floorDivide), inFloat64(binary("remainder", d, remainder)),
+			binary("floor_divide", d, floorDivide), inFloat64(binary("remainder", d, remainder)), inFloat64(binary("fmod", d, fmod)),
 		)
 	}
 	for i, k := range all {
@@ -112,3 +113,5 @@ func remainder(a, b value) value {
 	leaveIf(rare, fmt.Sprintf("_, %s = DivMod(%s, %s)", r.code, a.code, b.code))
 	return r
 }
+
+func fmod(a, b value) value { return remainder(a.abs(), b.abs()).or(a.sign()) }

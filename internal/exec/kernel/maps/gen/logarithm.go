@@ -76,6 +76,31 @@ func log1p(x value) value {
 	return x.equal(0).choose(x, logSpecials(u, sum.add(rest)))
 }
 
+// log1pOrDouble returns log1p(t), where 1+t tends to 2x. For a large x, whose square may overflow, it uses that.
+func log1pOrDouble(t, x value) value {
+	large := x.greater(0x1p30)
+	return log1p(large.choose(x.sub(1), t)).add(large.choose(math.Ln2, 0))
+}
+
+func arcsinh(x value) value {
+	size := x.abs()
+	t := size.mulAdd(size.div(size.mulAdd(size, 1).sqrt().add(1)), size)
+	return log1pOrDouble(t, size).or(x.sign())
+}
+
+func arccosh(x value) value {
+	u := x.sub(1)
+	return x.less(1).choose(x.nan(), log1pOrDouble(u.add(u.mulAdd(u, u.add(u)).sqrt()), x))
+}
+
+// arctanh is half of log1p(2x + 2x^2/(1-x)).
+func arctanh(x value) value {
+	size := x.abs()
+	twice := size.add(size)
+	half := log1p(twice.mulAdd(size.div(size.from(1)), twice)).mul(0.5)
+	return size.greater(1).choose(x.nan(), half.or(x.sign()))
+}
+
 // shortLog returns the logarithm of a float32 in float64, with the digits that a power of up to 2^150 needs.
 func shortLog(x value) value {
 	n, f := splitNormal(x)
