@@ -16,12 +16,14 @@ type largeCase struct{ name, input, program string }
 const cubeEdges = "i = arange(EDGE); a = (i % 7 < 5).astype('uint8'); "
 
 // In "tall", N x 50, and "wide", 50 x N, each element is its row's number; r and c are the row and column numbers.
+// "labels" has each number below N five times, scattered: once in each fifth.
 var largeInputs = map[string]string{
-	"tall":  `broadcast_to(arange(N, dtype="int32")[:, None], (N, 50))`,
-	"wide":  `broadcast_to(arange(50, dtype="uint8")[:, None], (50, N))`,
-	"long":  `arange(LONG, dtype="int64").astype("uint8")`,
-	"cubes": cubeEdges + `a[:, None, None] * a[:, None] * a`,
-	"huge":  `broadcast_to(arange(N * 7 // 5, dtype="int32")[:, None], (N * 7 // 5, 50))`,
+	"tall":   `broadcast_to(arange(N, dtype="int32")[:, None], (N, 50))`,
+	"wide":   `broadcast_to(arange(50, dtype="uint8")[:, None], (50, N))`,
+	"long":   `arange(LONG, dtype="int64").astype("uint8")`,
+	"labels": `arange(5 * N) % N * 2654435761 % N`,
+	"huge":   `broadcast_to(arange(N * 7 // 5, dtype="int32")[:, None], (N * 7 // 5, 50))`,
+	"cubes":  cubeEdges + `a[:, None, None] * a[:, None] * a`,
 }
 
 var largeCases = []largeCase{
@@ -51,6 +53,10 @@ var largeCases = []largeCase{
 	{"sort along the long axis", "wide", "all(sort(x, axis=1, descending=True) == r)"},
 	{"argsort along the long axis", "wide", "all(argsort(x[:25], 1, True) == c) & all(argsort(x[25:], 1, True) == c)"},
 	{"sort of one axis past 2^32", "long", "all(sort(x) == repeat(arange(256, dtype='uint8'), LONG // 256))"},
+	{"sort of labels", "labels", "all(sort(x) == r[:, 0] // 5)"},
+	{"unique by counting", "labels", "v, n = unique(x, return_counts=True); all(v == arange(N)) & all(n == 5)"},
+	{"unique by sorting", "labels", "v, n = unique(x * 1000, return_counts=True); all(v == arange(N) * 1000) & all(n == 5)"},
+	{"groupby with a group for every five", "labels", "all(groupby(x + r[:, 0] // N, x, 'mean') == arange(N) + 2)"},
 	{"pad of a tensor larger than memory", "huge", "n = x.shape[0]; all(pad(x, 2, 'edge') == clip(arange(-2, n + 2, dtype='int32'), 0, n - 1)[:, None])"},
 	{"topk of a tensor larger than memory", "huge", "v, i = topk(x, 100, axis=None); " +
 		"all(v == x.shape[0] - 1 - arange(100) // 50) & all(i == 50 * v.astype('int64') + arange(100) % 50)"},
