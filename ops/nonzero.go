@@ -35,7 +35,15 @@ func (v value) int64s(elements ...int64) *expr.Node {
 // truePositions returns the positions, in C order, of the true elements of a mask.
 func (v value) truePositions(mask *expr.Node) *expr.Node {
 	flat := v.s.g.Flatten(mask)
-	return v.s.g.Add(expr.Nonzero{Total: v.total(flat)}, flat)
+	if _, spelled := flat.Op.(expr.Literal); spelled || flat.Shape[0] == 0 {
+		return v.countedPositions(flat)
+	}
+	return v.s.g.Add(expr.Nonzero{Total: v.s.fact(v.s.g.Add(expr.CountTrue{}, flat))}, flat)
+}
+
+// countedPositions is truePositions for a mask of one axis whose total is needed anyway, to select with it.
+func (v value) countedPositions(mask *expr.Node) *expr.Node {
+	return v.s.g.Add(expr.Nonzero{Total: v.total(mask)}, mask)
 }
 
 // nonzero returns a tensor of indices for each axis.

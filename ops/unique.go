@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"math"
 	"math/big"
 	"slices"
 
@@ -92,10 +93,13 @@ func distinctByCounting(c *call, x *expr.Node) distinct {
 	}
 	groups := expr.Groups{Size: int64(lowBits(greatest)) - offset + 1}
 	counts := c.g.Named(c.name, expr.GroupCount{Size: groups.Size}, labels)
+	if count <= math.MaxUint32 { // they are spilled
+		counts = c.cast(counts, chunk.Uint32)
+	}
 	present := c.use("not_equal", counts, 0)
 	return distinct{
-		"values": func() *expr.Node { return c.cast(c.use("add", c.truePositions(present), offset), x.DType) },
-		"counts": func() *expr.Node { return c.masked(counts, 0, present) },
+		"values": func() *expr.Node { return c.cast(c.use("add", c.countedPositions(present), offset), x.DType) },
+		"counts": func() *expr.Node { return c.cast(c.masked(counts, 0, present), chunk.Int64) },
 		"indices": func() *expr.Node {
 			positions := c.g.Reshape(c.use("arange", count), x.Shape)
 			return c.masked(c.g.Named("first", expr.GroupReduce{Groups: groups, Fold: "min"}, positions, labels), 0, present)
@@ -119,7 +123,7 @@ func distinctRuns(c *call, starts, order *expr.Node) distinct {
 	return distinct{
 		"indices": func() *expr.Node { return c.masked(order, 0, starts) },
 		"counts": func() *expr.Node {
-			return c.use("diff", c.g.Concat([]*expr.Node{c.truePositions(starts), c.int64s(starts.Shape[0])}, 0))
+			return c.use("diff", c.g.Concat([]*expr.Node{c.countedPositions(starts), c.int64s(starts.Shape[0])}, 0))
 		},
 		"inverse_indices": func() *expr.Node { return c.unsort(c.use("subtract", c.use("cumsum", starts), 1), order) },
 	}
@@ -166,6 +170,6 @@ func orderRows(c *call, rows *expr.Node) (order, starts *expr.Node) {
 		return order, starts
 	}
 	members = c.g.Add(expr.Take{}, members, c.use("argsort", c.rowKeys(ties)))
-	places, tieStarts := c.truePositions(tied), rowStarts(c.g.Add(expr.Take{}, rows, members))
+	places, tieStarts := c.countedPositions(tied), rowStarts(c.g.Add(expr.Take{}, rows, members))
 	return c.g.Add(expr.Scatter{}, order, places, members), c.g.Add(expr.Scatter{}, starts, places, tieStarts)
 }

@@ -8,6 +8,7 @@ func init() {
 	declare[IsIn]("isin", 2)
 	declare[Bin]("bin", 2)
 	declare[Interpolate]("interp", 3)
+	declare[CountTrue]("count_true", 1)
 	declare[Nonzero]("nonzero", 1)
 	declare[Permutation]("permutation", 0)
 }
@@ -79,6 +80,17 @@ func (Interpolate) result(inputs []*Node) (chunk.DType, chunk.Shape, error) {
 		return invalid("interp needs at least one place, and two more values of float64")
 	}
 	return lookedUp("interp", []*Node{places, inputs[2]}, chunk.Float64, chunk.Float64)
+}
+
+// CountTrue is the Count of a mask of one axis that has elements. It leaves behind what a Nonzero of that mask reads, so
+// the mask is computed once for both.
+type CountTrue struct{}
+
+func (CountTrue) result(inputs []*Node) (chunk.DType, chunk.Shape, error) {
+	if mask := inputs[0]; mask.DType != chunk.Bool || mask.Rank() != 1 || mask.Shape[0] == 0 {
+		return invalid("count_true needs some booleans along one axis")
+	}
+	return chunk.Int64, chunk.Shape{1}, nil
 }
 
 // Nonzero is the int64 positions at which a mask of one axis is true. Total must be its Count.

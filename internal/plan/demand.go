@@ -120,8 +120,7 @@ func (r *round) passesOver(n, x *expr.Node) []pass {
 		if loweringOf(n).reading == inOwnPass {
 			break
 		}
-		switch op.(type) {
-		case expr.Expand, expr.Nonzero: // any part of the input may hold the elements that are read
+		if _, masks := op.(expr.Expand); masks {
 			ratio = 1
 		}
 		passes := slices.Clone(d.passes)

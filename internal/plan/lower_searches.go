@@ -35,14 +35,23 @@ func init() {
 		}
 		return y
 	})
-	lowers(inConsumers, func(r *round, n *expr.Node, op expr.Nonzero, _ []*exec.Node) *exec.Node {
-		counts := view.ComputedCounts(r.b, r.lowered[n.Inputs[0]])
-		counts.Total = op.Total
-		return view.Positions(r.b, n.Name(), counts)
+	lowers(inOwnPass, func(r *round, n *expr.Node, _ expr.CountTrue, _ []*exec.Node) *exec.Node {
+		return r.bitmap(n.Inputs[0]).Count(r.b)
+	})
+	lowers(inOwnPass, func(r *round, n *expr.Node, op expr.Nonzero, _ []*exec.Node) *exec.Node {
+		return r.bitmap(n.Inputs[0]).Positions(r.b, n.Name(), op.Total)
 	})
 	lowers(inConsumers, func(r *round, _ *expr.Node, op expr.Permutation, _ []*exec.Node) *exec.Node {
 		return generate.Permutation(r.b, op.Count, op.Seed)
 	})
+}
+
+// bitmap returns that of a mask. A CountTrue and the Nonzero after it share it, across rounds.
+func (r *round) bitmap(mask *expr.Node) view.Bitmap {
+	if _, made := r.bitmaps[mask]; !made {
+		r.bitmaps[mask] = view.NewBitmap(r.b, r.lowered[mask])
+	}
+	return r.bitmaps[mask]
 }
 
 func (r *round) search(n *expr.Node, kind kernel.Search, table, keys *exec.Node) *exec.Node {

@@ -73,6 +73,7 @@ type Planner struct {
 	rewritten map[*expr.Node]*expr.Node
 	lowered   map[*expr.Node]*exec.Node
 	totals    map[*expr.Node]view.Counts
+	bitmaps   map[*expr.Node]view.Bitmap
 }
 
 // New returns a planner for the nodes of a graph.
@@ -87,6 +88,7 @@ func New(g *expr.Graph, c Config) (*Planner, error) {
 	return &Planner{
 		Config: c, g: g, b: b,
 		rewritten: map[*expr.Node]*expr.Node{}, lowered: map[*expr.Node]*exec.Node{}, totals: map[*expr.Node]view.Counts{},
+		bitmaps: map[*expr.Node]view.Bitmap{},
 	}, nil
 }
 

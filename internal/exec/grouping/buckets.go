@@ -70,7 +70,8 @@ func (g grouped) exchanged(b *exec.Builder, name string, inputs []*exec.Node) *e
 		return &exec.Node{Inputs: exchange.New(b, l.Layout, chunk.Shape{strided.CeilDiv(lanes.Size(), l.section)}, partition).Nodes()}
 	})
 	groups := min(1<<l.shift, max(tableRoom(b.Budget)/g.bytes()/l.section-1, 1))
-	op := buckets{grouped{g.folder, 0, g.size}, l, x.DType, chunk.Shape{1 << (bits.Len64(uint64(groups)) - 1), l.section}}
+	op := buckets{g, l, chunk.Shape{1 << (bits.Len64(uint64(groups)) - 1), l.section}}
+	op.axis = 0
 	folded := b.Add(exec.Node{
 		Name: name, DType: g.result, Shape: chunk.Shape{g.size, lanes.Size()}, Grain: op.cell, Inputs: shared.Inputs, Heavy: true, Op: op,
 	})
@@ -223,7 +224,6 @@ func (l records) scatter(run []byte, next []int64, buckets []uint16, places []ui
 type buckets struct {
 	grouped
 	records records
-	dtype   chunk.DType // of the elements
 	// cell is what one table holds: a section, of a bucket's groups or of an even part of them.
 	cell chunk.Shape
 }
@@ -269,20 +269,20 @@ func (k buckets) fill(t *exec.Task, n *exec.Node, groups, columns chunk.Span) (t
 	room, placeRoom := t.Work.Words(batch*l.words, wordBytes), strided.As[uint32](t.Work.Take(batch*wordBytes))
 	elementRoom, first := t.Work.Take(batch*(record-wordBytes)), uint32(groups.Start-bucket<<l.shift)
 	return a, l.Of(n.Inputs).Stream(t, chunk.Region{k.sections(columns)}, bucket, 0, math.MaxInt64, room, func(read kernel.Words) error {
+		if l.words == 1 {
+			count[uint32](strided.As[int64](a.accumulators()), read.Data, int64(first))
+			return nil
+		}
 		places, words := placeRoom[:read.Len()/l.words], strided.As[uint32](read.Data)
 		for i := range places {
 			places[i] = min(words[int64(i)*l.words]-first, uint32(groups.Count))
 		}
-		if l.words == 1 {
-			a.fold(places, nil, k.dtype)
-			return nil
-		}
-		size := k.dtype.Size()
+		size := k.element.Size()
 		rows := strided.Dense(elementRoom, size, chunk.Shape{int64(len(places)), columns.Count})
 		strided.Copy(rows, strided.Array{
 			Data: read.Data[wordBytes:], Size: size, Axes: []strided.Axis{{Len: int64(len(places)), Stride: record}, {Len: columns.Count, Stride: size}},
 		})
-		a.fold(places, elementRoom, k.dtype)
+		a.fold(places, elementRoom)
 		return nil
 	})
 }

@@ -88,8 +88,8 @@ type (
 // folder returns the kernels for elements of a type.
 func (f Fold) folder(d chunk.DType) folder {
 	switch {
-	case f.Kind == Count:
-		return newFolder(chunk.Int64, chunk.Int64, 0, countSlots, plus[int64])
+	case f.Kind == Count: // it adds nothing through slots, and merges as a sum does
+		return arithmeticFolder[int64](Sum, chunk.Int64)
 	case f.Kind == Mean:
 		return meanFolder(f.SkipNaN)
 	case f.Kind == Variance:
@@ -109,12 +109,6 @@ func (f Fold) folder(d chunk.DType) folder {
 }
 
 func plus[T number](a, b T) T { return a + b }
-
-func countSlots(acc []int64, slots []uint32, _ []int64) {
-	for _, slot := range slots {
-		acc[slot]++
-	}
-}
 
 func arithmeticFolder[T number](kind Kind, d chunk.DType) folder {
 	if kind == Sum {

@@ -114,9 +114,12 @@ func (s scan) fill(t *exec.Task, n *exec.Node, r, rows chunk.Region) (table, err
 		if err != nil {
 			return a, err
 		}
-		places := placeRoom[:read.Len()]
-		placers[labels.DType](places, read.Data, r[s.axis])
-		a.fold(places, elements.Data, x.DType)
+		if kernels, places := labellers[labels.DType], placeRoom[:read.Len()]; rowBytes > 0 {
+			kernels.place(places, read.Data, r[s.axis])
+			a.fold(places, elements.Data)
+		} else {
+			kernels.count(strided.As[int64](a.accumulators()), read.Data, r[s.axis].Start)
+		}
 	}
 	return a, nil
 }

@@ -5,6 +5,7 @@ package lookup
 
 import (
 	"fmt"
+	"sort"
 
 	"github.com/dustin/go-humanize"
 
@@ -71,25 +72,39 @@ func Bins(b *exec.Builder, name string, edges, x *exec.Node) *exec.Node {
 	})
 }
 
-// findBins guesses each bin by arithmetic, and lets the edges put its rounding right.
+// findBins guesses each bin by arithmetic, and lets the edges confirm that.
 func findBins(bins []int32, xs, edges []float64) {
-	last := len(edges) - 2
-	low, high := edges[0], edges[last+1]
-	scale := float64(last+1) / (high - low)
-	for i, x := range xs[:len(bins)] {
-		if !(x >= low && x <= high) {
+	lower, upper := edges[:len(edges)-1], edges[1:]
+	low, high := lower[0], upper[len(upper)-1]
+	scale := float64(len(lower)) / (high - low)
+	for i := 0; i < len(bins); i++ {
+		if i += confirmBins(bins[i:], xs[i:], lower, upper, scale); i == len(bins) {
+			break
+		}
+		if x := xs[i]; x >= low && x <= high {
+			bins[i] = int32(sort.Search(len(upper)-1, func(bin int) bool { return x < upper[bin] }))
+		} else {
 			bins[i] = -1
-			continue
 		}
-		bin := int(min(uint(int((x-low)*scale)), uint(last)))
-		for x < edges[bin] {
-			bin--
-		}
-		for x >= edges[bin+1] && bin < last {
-			bin++
-		}
-		bins[i] = int32(bin)
 	}
+}
+
+// confirmBins writes bins up to the first element whose guess is wrong, and returns how many.
+func confirmBins(bins []int32, xs, lower, upper []float64, scale float64) int {
+	xs, upper = xs[:len(bins)], upper[:len(lower)]
+	low, high := lower[0], upper[len(upper)-1]
+	for i, x := range xs {
+		bin := uint(int((x - low) * scale))
+		switch {
+		case bin < uint(len(lower)) && x >= lower[bin] && x < upper[bin]:
+			bins[i] = int32(bin)
+		case x < low || x > high:
+			bins[i] = -1
+		default:
+			return i
+		}
+	}
+	return len(bins)
 }
 
 // lookup is the answers for its second input, from the table that is its first.
