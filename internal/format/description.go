@@ -7,12 +7,16 @@ import (
 	"slices"
 )
 
-// Description is what a file says of a tensor besides its elements.
+// Attributes are values in JSON, as DecodeJSON and AttributeOf give them.
+type Attributes = map[string]json.RawMessage
+
+// Description is what a file says of a tensor besides its elements. A source that has one has a method Description.
+// One that decodes its elements as it reads them leaves out the attributes that it has applied, and FillValue.
 type Description struct {
 	// Dimensions names each axis, or is nil. An axis without a name has an empty one.
 	Dimensions []string `json:"dimensions,omitempty"`
-	// Attributes are as DecodeJSON gives them, without _FillValue and the names of dimensions.
-	Attributes map[string]json.RawMessage `json:"attributes,omitempty"`
+	// Attributes are without _FillValue, the names of dimensions, and what else the format's own library hides.
+	Attributes Attributes `json:"attributes,omitempty"`
 	// FillValue is the element that stands for a missing one, which the CF conventions call _FillValue.
 	FillValue []byte `json:"fill_value,omitempty"`
 }

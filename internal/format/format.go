@@ -125,6 +125,8 @@ type Draft struct {
 // Codec is one format. One that is not written as one array has no frame.
 type Codec struct {
 	Open func(ctx context.Context, a Address) (Source, error)
+	// List is for a format that holds tensors by key. The address has none.
+	List func(ctx context.Context, a Address) (*Container, error)
 	// Frame returns what stands before and after the elements, which are in C order.
 	Frame func(d Draft) (header, footer []byte, err error)
 	// Merge is for a format that holds several tensors by key. It works out the file that has the drafts' tensors and
@@ -198,11 +200,16 @@ func Open(ctx context.Context, a Address) (Source, error) {
 		c.Open = openPattern
 	}
 	source, err := c.Open(ctx, a)
+	if err != nil {
+		return nil, a.reading(err)
+	}
+	return source, nil
+}
+
+// reading names the address in an error, once.
+func (a Address) reading(err error) error {
 	if path, ok := errors.AsType[*fs.PathError](err); ok && path.Path == a.Path {
 		err = path.Err
 	}
-	if err != nil {
-		return nil, fmt.Errorf("reading %s: %w", a, err)
-	}
-	return source, nil
+	return fmt.Errorf("reading %s: %w", a, err)
 }

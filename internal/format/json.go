@@ -3,6 +3,7 @@ package format
 import (
 	"bytes"
 	"encoding/json"
+	"math"
 	"reflect"
 	"strconv"
 	"strings"
@@ -41,6 +42,39 @@ func EncodeJSON(v any) ([]byte, error) {
 		}
 		return ""
 	}), err
+}
+
+// AttributeOf returns a string, a boolean, a number or a slice of such as Python writes it in JSON. So a float has a
+// point or an exponent, a float32 is widened first, and bytes are numbers.
+func AttributeOf(v any) json.RawMessage {
+	switch value := reflect.ValueOf(v); {
+	case value.Kind() == reflect.Slice:
+		items := make([]json.RawMessage, value.Len())
+		for i := range items {
+			items[i] = AttributeOf(value.Index(i).Interface())
+		}
+		v = items
+	case value.CanFloat():
+		return floatAttribute(value.Float())
+	}
+	data, _ := json.Marshal(v) // all those types have a JSON form
+	return data
+}
+
+func floatAttribute(x float64) json.RawMessage {
+	switch {
+	case math.IsNaN(x):
+		return json.RawMessage(bareMark + `NaN"`)
+	case math.IsInf(x, 1):
+		return json.RawMessage(bareMark + `Infinity"`)
+	case math.IsInf(x, -1):
+		return json.RawMessage(bareMark + `-Infinity"`)
+	}
+	text, _ := json.Marshal(x) // it is finite
+	if !bytes.ContainsAny(text, ".e") {
+		text = append(text, ".0"...)
+	}
+	return text
 }
 
 // replaceWords replaces each string, with its quotes, and each run of letters and minus signs, unless with returns "".

@@ -17,7 +17,9 @@ import (
 )
 
 func init() {
-	format.Register(format.Codec{Open: format.FromFile(openSource), Frame: frame, Merge: merge}, ".safetensors")
+	codec := format.InFile(index)
+	codec.Frame, codec.Merge = frame, merge
+	format.Register(codec, ".safetensors")
 }
 
 var dtypes = map[string]chunk.DType{
@@ -49,14 +51,16 @@ func readHeader(f *format.File) (entries map[string]json.RawMessage, start int64
 	return entries, 8 + int64(len(header)), nil
 }
 
-func openSource(f *format.File, key string) (format.Source, error) {
+func index(f *format.File) (*format.Container, error) {
 	entries, start, err := readHeader(f)
 	if err != nil {
 		return nil, err
 	}
+	var metadata format.Attributes
+	_ = json.Unmarshal(entries[metadataKey], &metadata) // what is no object says nothing
 	delete(entries, metadataKey)
 	keys := slices.Sorted(maps.Keys(entries))
-	return format.Choose(key, keys, func(i int) (format.Source, error) {
+	open := func(i int) (format.Source, error) {
 		var t headerEntry
 		if err := json.Unmarshal(entries[keys[i]], &t); err != nil || t.Offsets[0] < 0 || t.Offsets[0] > f.Size || t.Shape == nil {
 			return nil, errors.Join(fmt.Errorf("its header is not valid for %q, or it is truncated", keys[i]), err)
@@ -70,7 +74,8 @@ func openSource(f *format.File, key string) (format.Source, error) {
 			return nil, fmt.Errorf("its header gives %d bytes to %v %v", t.Offsets[1]-t.Offsets[0], a.Stored.DType, t.Shape)
 		}
 		return format.Dense{File: f, Array: a}, nil
-	})
+	}
+	return &format.Container{Keys: keys, Attributes: map[string]format.Attributes{"": metadata}, Open: open}, nil
 }
 
 func frame(d format.Draft) (header, footer []byte, err error) {
