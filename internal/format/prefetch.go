@@ -80,7 +80,7 @@ func (w *Workspace) Prefetch(ctx context.Context) (stop func()) {
 	return func() {
 		p.stop()
 		p.running.Wait()
-		w.ahead, w.wanted = prefetch{}, nil
+		w.ahead, w.wanted, w.runs, w.fetched = prefetch{}, nil, nil, nil
 	}
 }
 

@@ -24,6 +24,8 @@ type Workspace struct {
 	cursor  *cursor
 	ahead   prefetch
 	wanted  map[*File]byteRange // the part of each remote file that the task is expected to read
+	runs    map[page]page       // the run that each expected chunk of a remote file is fetched with
+	fetched []fetchedRun        // oldest first
 }
 
 type cached struct {

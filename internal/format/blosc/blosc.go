@@ -99,7 +99,7 @@ func (r *reader) decode(block []byte) error {
 	if r.flags&unsplit == 0 && r.element <= 16 && size/r.element >= 128 && size == r.block {
 		streams = r.element
 	}
-	unshuffle := map[byte]func(dst, src []byte, element int){byteShuffled: unshuffleBytes, bitShuffled: unshuffleBits}[r.flags&(byteShuffled|bitShuffled)]
+	unshuffle := map[byte]func(dst, src []byte, element int){byteShuffled: UnshuffleBytes, bitShuffled: unshuffleBits}[r.flags&(byteShuffled|bitShuffled)]
 	if unshuffle != nil {
 		mixed = grow(&r.mixed, size)
 	}
@@ -200,8 +200,8 @@ func decompressLZ(dst, src []byte) int {
 	return n
 }
 
-// unshuffleBytes gathers each element from the planes of first bytes, second bytes and so on.
-func unshuffleBytes(dst, src []byte, element int) {
+// UnshuffleBytes gathers each element from the planes of first bytes, second bytes and so on.
+func UnshuffleBytes(dst, src []byte, element int) {
 	count, done := len(src)/element, 0
 	switch element {
 	case 2, 4, 8:
@@ -216,7 +216,7 @@ func unshuffleBytes(dst, src []byte, element int) {
 	copy(dst[count*element:], src[count*element:])
 }
 
-// interleave is unshuffleBytes for eight elements at a time, from a word of each plane of count bytes.
+// interleave is UnshuffleBytes for eight elements at a time, from a word of each plane of count bytes.
 func interleave(dst, src []byte, element, count int) {
 	const bytes, pairs, halves = 0x00ff00ff00ff00ff, 0x0000ffff0000ffff, 0x00000000ffffffff
 	get := func(plane, i int) uint64 { return binary.LittleEndian.Uint64(src[plane*count+i:]) }

@@ -49,6 +49,7 @@ type pipeline struct {
 	order       []int
 	bigEndian   bool
 	compressors []string
+	filters     []format.Filter // one for each of those
 
 	inner, index *pipeline
 	indexFirst   bool
@@ -204,7 +205,8 @@ func parsePipeline(d chunk.DType, shape chunk.Shape, codecs []named) (p *pipelin
 	}
 	for _, c := range codecs[1:] {
 		name := strings.TrimPrefix(c.Name, "numcodecs.")
-		if p.compressors = append(p.compressors, name); decompressors[name] == nil || len(p.compressors) > 4 {
+		filter, known := filters[name]
+		if p.compressors, p.filters = append(p.compressors, name), append(p.filters, filter); !known || len(p.filters) > 4 {
 			return nil, fmt.Errorf("the codec %.40q is not supported", c.Name)
 		}
 	}

@@ -90,7 +90,7 @@ func readConsolidatedArray(t *testing.T, group, member string, version int) (fil
 	require.NoError(t, err)
 	bucket, err := objects.At(group)
 	require.NoError(t, err)
-	return files.ReadAll(t, &source{array: a, ctx: t.Context(), bucket: bucket, key: member, remote: true})
+	return files.ReadAll(t, &source{Chunks: a.chunks(bucket, member, true)})
 }
 
 func inEachPlace(t *testing.T, test func(t *testing.T, root string, version int)) {
