@@ -8,6 +8,7 @@ import (
 	"outcore/internal/exec/strided"
 	"outcore/internal/expr"
 	"outcore/internal/lang"
+	"outcore/internal/lang/calls"
 )
 
 // Tensors do not change. An assignment to a part of one binds its name to a new tensor, and no other name.
@@ -49,7 +50,7 @@ func operateInPlace(v value, op string, operands []value) any {
 	if !slices.Equal(x.Shape, y.Shape) {
 		v.fail("%s would change the shape %v to %v", op, x.Shape, y.Shape)
 	} else if !isSameKind(x.DType, y.DType) {
-		v.fail("%s would cast %v to %v; write x = x %s y, or use astype", op, y.DType, x.DType, strings.TrimSuffix(op, "="))
+		v.raise(calls.TypeError, "%s would cast %v to %v; write x = x %s y, or use astype", op, y.DType, x.DType, strings.TrimSuffix(op, "="))
 	}
 	return v.cast(y, x.DType)
 }

@@ -8,6 +8,7 @@ import (
 	"outcore/chunk"
 	"outcore/internal/expr"
 	"outcore/internal/lang"
+	"outcore/internal/lang/calls"
 )
 
 // function is an operation that a program can call.
@@ -143,23 +144,23 @@ func (v value) invoke(f method, positional []value, named map[string]value) any 
 	}
 	for i, argument := range positional {
 		if i == f.positional {
-			argument.fail("%s takes at most %d arguments without names; its parameters are %s", f.name, i, strings.Join(known, ", "))
+			argument.raise(calls.TypeError, "%s takes at most %d arguments without names; its parameters are %s", f.name, i, strings.Join(known, ", "))
 		}
 		c.arguments[known[i]] = argument
 	}
 	for _, name := range slices.Sorted(slices.Values(keys(named))) {
 		i := slices.IndexFunc(f.parameters, func(p parameter) bool { return slices.Contains(p.names, name) })
 		if i < 0 {
-			named[name].fail("%s does not support the argument %q; it takes %s%s", f.name, name, strings.Join(known, ", "), lang.Suggest(name, known))
+			named[name].raise(calls.TypeError, "%s does not support the argument %q; it takes %s%s", f.name, name, strings.Join(known, ", "), lang.Suggest(name, known))
 		}
 		if _, twice := c.arguments[known[i]]; twice {
-			named[name].fail("the argument %q is given twice", name)
+			named[name].raise(calls.TypeError, "the argument %q is given twice", name)
 		}
 		c.arguments[known[i]] = named[name]
 	}
 	for i, p := range f.parameters {
 		if _, given := c.arguments[known[i]]; !given && !p.optional {
-			c.fail("%s needs the argument %q", f.name, known[i])
+			c.raise(calls.TypeError, "%s needs the argument %q", f.name, known[i])
 		}
 	}
 	return f.do(c)

@@ -6,6 +6,7 @@ import (
 
 	"outcore/chunk"
 	"outcore/internal/expr"
+	"outcore/internal/lang/calls"
 )
 
 func init() {
@@ -58,7 +59,7 @@ func arange(c *call) any {
 		step.data = big.NewInt(1)
 	}
 	if step.float() == 0 {
-		step.fail("arange's step cannot be zero")
+		step.raise(calls.ZeroDivisionError, "arange's step cannot be zero")
 	}
 	natural := promote(promote(chunk.Int64, start.naturalType()), promote(stop.naturalType(), step.naturalType()))
 	// The count is the ceiling of (stop - start) / step, and exact for integers.
@@ -74,7 +75,7 @@ func arange(c *call) any {
 	}
 	d := c.arg("dtype").dtype(natural)
 	if d == chunk.Bool {
-		c.arg("dtype").fail("arange does not support bool")
+		c.arg("dtype").raise(calls.TypeError, "arange does not support bool")
 	}
 	length, second := c.of(count).shape(d)[0], step.of(operate(c.value, "+", []value{start, step}))
 	if !isInteger(d) {

@@ -9,6 +9,7 @@ import (
 	"outcore/chunk"
 	"outcore/internal/exec/elementwise"
 	"outcore/internal/expr"
+	"outcore/internal/lang/calls"
 )
 
 var operators = map[string]string{
@@ -141,7 +142,7 @@ func applyInType(c *call, name string, args []value) *expr.Node {
 	}
 	y := apply(c, name, args...)
 	if rung(y.DType) != rung(d) {
-		c.arg("dtype").fail("%s cannot give %v for these arguments", name, d)
+		c.arg("dtype").raise(calls.TypeError, "%s cannot give %v for these arguments", name, d)
 	}
 	return c.cast(y, d)
 }
@@ -171,14 +172,14 @@ func apply(c *call, name string, args ...value) *expr.Node {
 		}
 		return y
 	}
-	c.fail("%s does not support %v", name, common)
+	c.raise(calls.TypeError, "%s does not support %v", name, common)
 	return nil
 }
 
 // applySpecially handles what NumPy does not leave to promotion, or else returns nil.
 func applySpecially(c *call, name string, common chunk.DType, args []value) *expr.Node {
 	if common == chunk.Bool && slices.Contains([]string{"subtract", "negative", "positive", "sign"}, name) {
-		c.fail("%s does not support bool; use ^ or ~, or astype", name)
+		c.raise(calls.TypeError, "%s does not support bool; use ^ or ~, or astype", name)
 	}
 	if exponent := args[len(args)-1]; name == "power" && exponent.isWeak() && rung(exponent.naturalType()) < 3 {
 		switch x := exponent.float(); {

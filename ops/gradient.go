@@ -3,6 +3,7 @@ package ops
 import (
 	"outcore/chunk"
 	"outcore/internal/expr"
+	"outcore/internal/lang/calls"
 )
 
 func init() { defineVariadic("gradient", "* axis? edge_order?", gradient) }
@@ -18,7 +19,7 @@ func gradient(c *call) any {
 	case order != 1 && order != 2:
 		c.arg("edge_order").mustBe("1 or 2")
 	case x.DType == chunk.Bool:
-		arguments[0].fail("gradient does not support bool")
+		arguments[0].raise(calls.TypeError, "gradient does not support bool")
 	case len(spacings) != 0 && len(spacings) != len(axes) && (len(spacings) > 1 || spacings[0].tensor().Rank() > 0):
 		c.fail("gradient takes one spacing, or one for each of %d axes", len(axes))
 	}

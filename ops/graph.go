@@ -12,8 +12,8 @@ import (
 // its outputs that have no name, or else all of them.
 func (s *scope) runGraph() (last value, names []string, err error) {
 	last = value{s: s}
-	if len(s.request.Graph) > lang.MaxBytes {
-		return last, nil, fmt.Errorf("the graph is above the limit of %d KiB", lang.MaxBytes>>10)
+	if len(s.request.Graph) > expr.MaxBytes {
+		return last, nil, fmt.Errorf("the graph is above the limit of %d MiB", expr.MaxBytes>>20)
 	}
 	outputs, err := s.g.Unmarshal(s.request.Graph)
 	if err != nil {

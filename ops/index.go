@@ -6,6 +6,7 @@ import (
 	"outcore/chunk"
 	"outcore/internal/expr"
 	"outcore/internal/lang"
+	"outcore/internal/lang/calls"
 )
 
 // index evaluates of[key].
@@ -34,7 +35,7 @@ func (v value) position(length int64) int64 {
 	v.role = "an index"
 	i := v.integer()
 	if i < -length || i >= length {
-		v.fail("index %d is out of bounds for a length of %d", i, length)
+		v.raise(calls.IndexError, "index %d is out of bounds for a length of %d", i, length)
 	}
 	if i < 0 {
 		return i + length
@@ -89,11 +90,11 @@ func basicView(x *expr.Node, keys tuple) ([]int64, []expr.Dim) {
 	for _, key := range keys {
 		if key.data == (lang.Ellipsis{}) {
 			if ellipses++; ellipses > 1 {
-				key.fail("an index can have only one ellipsis")
+				key.raise(calls.IndexError, "an index can have only one ellipsis")
 			}
 		} else if !key.isNone() {
 			if spare--; spare < 0 {
-				key.fail("too many indices for a tensor of rank %d", x.Rank())
+				key.raise(calls.IndexError, "too many indices for a tensor of rank %d", x.Rank())
 			}
 		}
 	}
@@ -114,7 +115,7 @@ func basicView(x *expr.Node, keys tuple) ([]int64, []expr.Dim) {
 		case *big.Int:
 			origin[axis] = key.position(x.Shape[axis])
 		default:
-			key.fail("an index must be an integer, a slice, ..., None, or a tensor or list of integers or booleans, not %s", key.describe())
+			key.raise(calls.IndexError, "an index must be an integer, a slice, ..., None, or a tensor or list of integers or booleans, not %s", key.describe())
 		}
 		axis++
 	}

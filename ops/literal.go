@@ -9,6 +9,7 @@ import (
 	"outcore/chunk"
 	"outcore/internal/exec/convert"
 	"outcore/internal/expr"
+	"outcore/internal/lang/calls"
 )
 
 // maxSpelled is the most numbers that nested lists may hold. Names and list arithmetic let a short program spell many.
@@ -98,14 +99,14 @@ func (v value) truncated(d chunk.DType) *big.Int {
 // outside its range is refused.
 func (v value) element(d chunk.DType) []byte {
 	if v.naturalType() == chunk.Complex128 && d.Kind() != chunk.Complex && d != chunk.Bool {
-		v.fail("the complex number %v has no value in %v", v, d)
+		v.raise(calls.TypeError, "the complex number %v has no value in %v", v, d)
 	}
 	if !isInteger(d) {
 		return convert.To(d, chunk.Complex128, v.complex())
 	}
 	n := v.truncated(d)
 	if !fits(n, d) {
-		v.fail("%s is outside the range of %v", v.describe(), d)
+		v.raise(calls.OverflowError, "%s is outside the range of %v", v.describe(), d)
 	}
 	return convert.To(d, chunk.Uint64, lowBits(n))
 }
@@ -114,7 +115,7 @@ func (v value) element(d chunk.DType) []byte {
 func (v value) exactElement(d chunk.DType) []byte {
 	element := v.element(d)
 	if cmplx.IsInf(convert.From[complex128](chunk.Complex128, d, element)[0]) && !cmplx.IsInf(v.complex()) {
-		v.fail("%s is outside the range of %v", v.describe(), d)
+		v.raise(calls.OverflowError, "%s is outside the range of %v", v.describe(), d)
 	}
 	return element
 }

@@ -6,6 +6,7 @@ import (
 	"outcore/chunk"
 	"outcore/internal/exec/convert"
 	"outcore/internal/expr"
+	"outcore/internal/lang/calls"
 )
 
 func init() {
@@ -17,7 +18,7 @@ func (m image) zoom() *expr.Node {
 	op := expr.Zoom{Linear: order.integer() == 1, Grid: m.arg("grid_mode").flag(), Reflect: padModes[mode] == "symmetric"}
 	switch {
 	case order.integer() != 0 && !op.Linear:
-		order.fail("zoom does not support order=%d, and SciPy's default is 3; give order=0 for the nearest element, or order=1 to interpolate linearly", order.integer())
+		order.raise(calls.NotImplementedError, "zoom does not support order=%d, and SciPy's default is 3; give order=0 for the nearest element, or order=1 to interpolate linearly", order.integer())
 	case m.x.Rank() == 0 || m.x.Rank() > expr.MaxImageRank:
 		m.fail("zoom takes a tensor of 1 to %d axes, not %d", expr.MaxImageRank, m.x.Rank())
 	case op.Grid && mode == "wrap":

@@ -55,8 +55,10 @@ func (r reduction) vectorNorm(order float64) *expr.Node {
 func (r reduction) matrixNorm(order value) *expr.Node {
 	if order.data == "fro" || order.data == "f" {
 		return r.vectorNorm(2)
-	} else if _, isText := order.data.(string); isText || math.Abs(order.float()) != 1 && !math.IsInf(order.float(), 0) {
-		order.fail("ord %s is not supported for a matrix; use 'fro', 1, -1, inf or -inf", order.describe())
+	} else if _, isText := order.data.(string); order.data == "nuc" || !isText && math.Abs(order.float()) == 2 {
+		return r.spectralNorm(order)
+	} else if isText || math.Abs(order.float()) != 1 && !math.IsInf(order.float(), 0) {
+		order.fail("ord %s is not supported for a matrix; use 'fro', 'nuc', 1, -1, 2, -2, inf or -inf", order.describe())
 	}
 	summed, compared := r.axes[:1], r.axes[1:]
 	if math.IsInf(order.float(), 0) {

@@ -6,6 +6,7 @@ import (
 
 	"outcore/chunk"
 	"outcore/internal/expr"
+	"outcore/internal/lang/calls"
 )
 
 func init() {
@@ -80,7 +81,7 @@ func inType(c *call, args ...value) []value {
 	for i, arg := range args {
 		from := commonType(arg)
 		if !isSameKind(d, from) && (!arg.isWeak() || rung(from) > rung(d)) {
-			arg.fail("%s cannot cast %v to %v; use astype", c.name, from, d)
+			arg.raise(calls.TypeError, "%s cannot cast %v to %v; use astype", c.name, from, d)
 		}
 		args[i] = arg.of(arg.as(d))
 	}

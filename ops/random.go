@@ -7,6 +7,7 @@ import (
 	"outcore/chunk"
 	"outcore/internal/exec/generate"
 	"outcore/internal/expr"
+	"outcore/internal/lang/calls"
 )
 
 func init() {
@@ -34,7 +35,7 @@ func init() {
 func drawing(c *call, otherwise chunk.DType) expr.Random {
 	d, shape := c.arg("dtype").dtype(otherwise), chunk.Shape{}
 	if max(rung(d), 1) != rung(otherwise) {
-		c.arg("dtype").fail("%s does not support %v", c.name, d)
+		c.arg("dtype").raise(calls.TypeError, "%s does not support %v", c.name, d)
 	}
 	if size := c.arg("size"); !size.isNone() {
 		shape = size.shape(d)

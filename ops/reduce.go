@@ -7,6 +7,7 @@ import (
 
 	"outcore/chunk"
 	"outcore/internal/expr"
+	"outcore/internal/lang/calls"
 )
 
 // reduction is a tensor and the axes to reduce. What is reduced keeps them, with a length of 1, until finish.
@@ -158,7 +159,7 @@ func (r reduction) variance(root bool) *expr.Node {
 // ordered checks that there are elements to choose from, and that they have an order.
 func (r reduction) ordered() {
 	if r.x.DType.Kind() == chunk.Complex {
-		r.arg("x").fail("%s does not support %v: complex numbers have no order", r.name, r.x.DType)
+		r.arg("x").raise(calls.NotImplementedError, "%s does not support %v: complex numbers have no order", r.name, r.x.DType)
 	} else if r.length() == 0 {
 		r.arg("x").fail("%s has no result along an empty axis", r.name)
 	}

@@ -66,7 +66,7 @@ func TestScriptsAreRefusedWithWhatToDo(t *testing.T) {
 		"ones(1).tofile('x')":                    "-o FILE",
 		"import os\n1":                           "only numpy and scipy",
 		"import numpy":                           "empty",
-		"for i in range(3): 1":                   "write the steps out",
+		"for i in range(3): 1":                   "use the Python package",
 		"x = ones(3, int); x /= 2":               "would cast float64 to int64",
 		"x = ones(3); x += ones((2, 3))":         "would change the shape",
 		"x = ones((2, 2)); x[0][1] = 1":          "write x[i, j]",

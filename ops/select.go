@@ -7,6 +7,7 @@ import (
 	"outcore/chunk"
 	"outcore/internal/expr"
 	"outcore/internal/lang"
+	"outcore/internal/lang/calls"
 )
 
 // selection is an index with tensors or lists among its keys, taken apart as NumPy does. The integers and slices are
@@ -94,7 +95,7 @@ func (s selection) order(y *expr.Node) (order []int, covered int) {
 	}
 	for _, a := range s.arrays {
 		if lengths := y.Shape[a.axis:][:a.covered]; a.isMask() && !slices.Equal(lengths, a.tensor().Shape) {
-			a.fail("the mask has shape %v, and the axes that it selects from have %v", a.tensor().Shape, lengths)
+			a.raise(calls.IndexError, "the mask has shape %v, and the axes that it selects from have %v", a.tensor().Shape, lengths)
 		}
 		for i := range a.covered {
 			order, covered = append(order, a.axis+i), covered+1
@@ -149,7 +150,7 @@ func (s selection) positions(y *expr.Node) (positions *expr.Node) {
 		}
 		shapes = append(shapes, own.Shape)
 		if _, ok := expr.Broadcast(shapes...); !ok {
-			a.fail("the indices have the shapes %v, which cannot be broadcast together", shapes)
+			a.raise(calls.IndexError, "the indices have the shapes %v, which cannot be broadcast together", shapes)
 		}
 		if positions != nil {
 			own = s.use("add", s.use("multiply", positions, length), own)

@@ -6,6 +6,7 @@ import (
 	"outcore/chunk"
 	"outcore/internal/exec/sorting"
 	"outcore/internal/expr"
+	"outcore/internal/lang/calls"
 )
 
 func init() {
@@ -28,7 +29,7 @@ func init() {
 func sortable(c *call) (*expr.Node, int) {
 	x, axis := alongAxis(c, big.NewInt(-1))
 	if x.DType.Kind() == chunk.Complex {
-		c.arg("x").fail("%s does not support %v: complex numbers have no order", c.name, x.DType)
+		c.arg("x").raise(calls.NotImplementedError, "%s does not support %v: complex numbers have no order", c.name, x.DType)
 	}
 	if kind := c.arg("kind"); !kind.isNone() {
 		kind.oneOf("quicksort", "mergesort", "heapsort", "stable")

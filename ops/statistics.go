@@ -6,6 +6,7 @@ import (
 
 	"outcore/chunk"
 	"outcore/internal/expr"
+	"outcore/internal/lang/calls"
 )
 
 func init() {
@@ -27,7 +28,7 @@ func average(c *call) any {
 		d := promote(inexact(r.x.DType), weights.DType)
 		sum := r.fold(expr.Sum, c.cast(weights, d))
 		if c.of(c.use("any", c.use("equal", sum, 0))).known().flag() {
-			c.arg("weights").fail("the weights add up to zero")
+			c.arg("weights").raise(calls.ZeroDivisionError, "the weights add up to zero")
 		}
 		mean = c.cast(c.use("divide", r.fold(expr.Sum, c.use("multiply", c.cast(r.x, d), c.cast(weights, d))), sum), d)
 		total = c.cast(sum, d)

@@ -6,6 +6,7 @@ import (
 
 	"outcore/chunk"
 	"outcore/internal/expr"
+	"outcore/internal/lang/calls"
 )
 
 func init() {
@@ -20,9 +21,9 @@ func init() {
 func (v value) indices(length int64) *expr.Node {
 	x := v.tensor()
 	if !isInteger(x.DType) && x.Shape.Size() > 0 {
-		v.fail("indices must be integers, not %v", x.DType)
+		v.raise(calls.IndexError, "indices must be integers, not %v", x.DType)
 	} else if length == 0 && x.Shape.Size() > 0 {
-		v.fail("there is nothing to take from an empty axis")
+		v.raise(calls.IndexError, "there is nothing to take from an empty axis")
 	}
 	if spelled := v.s.spelled[x]; spelled.data != nil {
 		_, items := spelled.nested()

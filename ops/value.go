@@ -13,6 +13,7 @@ import (
 	"outcore/internal/display/pretty"
 	"outcore/internal/expr"
 	"outcore/internal/lang"
+	"outcore/internal/lang/calls"
 )
 
 // value is the result of an expression, and the place to point at if it does not suit. Its data is nil for None, or a
@@ -54,6 +55,11 @@ func (v value) ofShape(shape chunk.Shape) tuple {
 
 func (v value) fail(format string, args ...any) { v.check(fmt.Errorf(format, args...)) }
 
+// raise is fail for a fault at which NumPy raises another exception than ValueError.
+func (v value) raise(e calls.Exception, format string, args ...any) {
+	v.check(e.Errorf(format, args...))
+}
+
 func (v value) check(err error) {
 	if err != nil && v.s.request.Graph != nil { // it has no text to point into
 		expr.Fail(err)
@@ -65,9 +71,9 @@ func (v value) check(err error) {
 // mustBe fails because the value is not what its role needs.
 func (v value) mustBe(what string) {
 	if v.role == "" {
-		v.fail("expected %s, not %s", what, v.describe())
+		v.raise(calls.TypeError, "expected %s, not %s", what, v.describe())
 	}
-	v.fail("%s must be %s, not %s", v.role, what, v.describe())
+	v.raise(calls.TypeError, "%s must be %s, not %s", v.role, what, v.describe())
 }
 
 func (v value) isNone() bool { return v.data == nil }
@@ -201,7 +207,7 @@ func (v value) bigInt() *big.Int {
 func (v value) integer() int64 {
 	n := v.bigInt()
 	if !n.IsInt64() {
-		v.fail("%.60s overflows int64", n.String())
+		v.raise(calls.OverflowError, "%.60s overflows int64", n.String())
 	}
 	return n.Int64()
 }
@@ -222,7 +228,7 @@ func (v value) float() float64 {
 	case bool, *big.Int:
 		x, _ := v.bigInt().Float64()
 		if math.IsInf(x, 0) {
-			v.fail("this integer is too large for a float")
+			v.raise(calls.OverflowError, "this integer is too large for a float")
 		}
 		return x
 	}
@@ -279,7 +285,7 @@ func (v value) dtype(otherwise chunk.DType) chunk.DType {
 func (v value) axis(rank int) int {
 	axis := v.integer()
 	if axis < -int64(rank) || axis >= int64(rank) {
-		v.fail("axis %d is out of bounds for a tensor of rank %d", axis, rank)
+		v.raise(calls.AxisError, "axis %d is out of bounds for a tensor of rank %d", axis, rank)
 	}
 	return (int(axis) + rank) % rank
 }

@@ -19,6 +19,7 @@ import (
 	"outcore/internal/cli"
 	"outcore/internal/cluster/client"
 	"outcore/internal/cluster/wire"
+	"outcore/internal/expr"
 	"outcore/internal/lang"
 )
 
@@ -93,7 +94,7 @@ func (a *app) request(flags programFlags, args []string) (r client.Request, err 
 		err = errors.New("give -f or --graph, not both")
 	case flags.graph != "":
 		var text []byte
-		text, err = cli.ReadText(flags.graph, lang.MaxBytes)
+		text, err = cli.ReadText(flags.graph, expr.MaxBytes)
 		r.Graph = append([]byte{}, text...) // an empty file is still a graph, which is malformed
 	case flags.file != "":
 		var text []byte

@@ -97,8 +97,10 @@ type Graph struct {
 	// Limit, if not zero, is the most steps that the graph takes. A step is a request for a node, whether or not it exists.
 	Limit int
 
-	steps int
-	nodes map[digest]*Node
+	steps     int
+	made      int // nodes, with those that Retain has forgotten
+	footprint int64
+	nodes     map[digest]*Node
 }
 
 // digest tells a node from every other.
@@ -176,8 +178,10 @@ func (g *Graph) add(label string, op Op, inputs []*Node) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	n := &Node{ID: len(g.nodes), Op: op, Inputs: slices.Clone(inputs), DType: d, Shape: shape, Label: label}
+	n := &Node{ID: g.made, Op: op, Inputs: slices.Clone(inputs), DType: d, Shape: shape, Label: label}
 	g.nodes[key] = n
+	g.made++
+	g.footprint += n.footprint()
 	return n, nil
 }
 

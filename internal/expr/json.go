@@ -16,6 +16,9 @@ import (
 // or a new optional attribute does not raise it.
 const Version = 1
 
+// MaxBytes is the longest JSON form that is planned. That is about 25,000 nodes.
+const MaxBytes = 4 << 20
+
 // Output is a result of a graph. The one with no name is its last value.
 type Output struct {
 	Name string

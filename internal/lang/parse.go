@@ -131,7 +131,7 @@ func (p *parser) unexpected(wanted string) {
 	case p.next.kind == word && (text == "and" || text == "or" || text == "not"):
 		p.fail(p.next.at, "%q is not supported; use &, | and ~ on comparisons in parentheses", text)
 	case p.next.kind == word && slices.Contains([]string{"for", "while", "def", "lambda", "class"}, text):
-		p.fail(p.next.at, "%q is not supported: a program has only expressions and assignments; write the steps out, or generate the program", text)
+		p.fail(p.next.at, "%q is not supported: a program has only expressions and assignments; for loops and functions, use the Python package (import outcore as oc)", text)
 	case p.next.kind == word && keywords[text]:
 		p.fail(p.next.at, "%q is not supported: a program has only expressions and assignments", text)
 	}
