@@ -153,7 +153,7 @@ func (d *driver) prepareWorkers() error {
 		if err == nil || !wire.FailureOf(err).Unreachable {
 			d.asked[w] = err
 		}
-		if fault.IsRefusal(err) && d.Only == "" {
+		if fault.IsRefusal(err) && !d.alone() {
 			d.Log.Info("a worker declines a job", "job", d.record.ID, "reason", err)
 		}
 		if err == nil {
@@ -270,7 +270,7 @@ func (d *driver) seal() (err error) {
 			continue
 		}
 		name, m := d.record.Spec.Outputs[planned.Index].Tensor, d.record.Spec.Manifest(planned)
-		if d.Only == "" {
+		if !d.alone() {
 			m.Holders, m.Durable = holders[planned.Index].Holders, durable && name != ""
 		}
 		if err = d.save(func(*job.Record) {}); err == nil { // a scheduler that has been replaced stops here

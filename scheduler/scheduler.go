@@ -34,12 +34,16 @@ type Config struct {
 	Durable *durable.Copy // nil if the cluster has none
 	// Only, if not empty, is the one job to run, outside any cluster.
 	Only string
-	// Stuck is told why that job cannot go on, when not even its failure can be recorded.
+	// Own, if not nil, lists the jobs to run, outside any cluster. Other processes run the store's other jobs.
+	Own func() []string
+	// Stuck is told why the Only job cannot go on, when not even its failure can be recorded.
 	Stuck func(error)
 	// Leading is kept true while this scheduler holds the lease.
 	Leading *atomic.Bool
 	Log     *slog.Logger
 }
+
+func (c Config) alone() bool { return c.Only != "" || c.Own != nil }
 
 // maxActive is how many jobs share the workers. Later ones wait for one of these to end.
 const maxActive = 32
@@ -205,7 +209,9 @@ func (l *leader) locate(id wire.TaskID) (answer wire.Locations, err error) {
 // scan starts a driver for each job that needs one.
 func (l *leader) scan(drivers *sync.WaitGroup) {
 	ids, err := []string{l.Only}, error(nil)
-	if l.Only == "" {
+	if l.Own != nil {
+		ids = l.Own()
+	} else if l.Only == "" {
 		ids, err = l.Books.Open.IDs(l.ctx)
 		drivers.Go(func() { l.warn("sweeping", l.sweep()) })
 	}
@@ -286,7 +292,7 @@ func (l *leader) sweep() error {
 		changed = func(name string) error { return l.Durable.Mirror(l.ctx, l.Books.Catalog, name) }
 	}
 	return l.Books.Sweep(l.ctx, func(version string) error {
-		if err := l.broadcast(wire.Command{Verb: wire.Drop, Version: version}); l.Only != "" {
+		if err := l.broadcast(wire.Command{Verb: wire.Drop, Version: version}); l.alone() {
 			return err // no worker stays on to make up for it, so the version must stay pending
 		} else if l.warn("deleting blocks", err); l.Durable != nil {
 			return l.Durable.Drop(l.ctx, version)

@@ -154,6 +154,14 @@ func (b *Blocks) Drop(version string) error {
 	return os.RemoveAll(b.Folder(version))
 }
 
+// CloseDropped closes the versions that another process has deleted, whose disk space is not free until then.
+func (b *Blocks) CloseDropped() {
+	_, _ = b.closeWhere(func(key shardKey) bool {
+		_, err := os.Stat(b.Folder(key.version))
+		return !key.writes && errors.Is(err, os.ErrNotExist)
+	})
+}
+
 // Close closes all that is open.
 func (b *Blocks) Close() error {
 	_, err := b.closeWhere(func(shardKey) bool { return true })

@@ -12,6 +12,7 @@ import (
 
 	"outcore/internal/cluster/client"
 	"outcore/internal/cluster/job"
+	"outcore/internal/cluster/report"
 )
 
 func (a *app) jobCommands() []*cobra.Command {
@@ -65,36 +66,7 @@ func (a *app) completeJobs(c *cobra.Command, _ []string, _ string) (ids []string
 	return ids, cobra.ShellCompDirectiveNoFileComp
 }
 
-// jobStatus is a job as --json shows it.
-type jobStatus struct {
-	Job      string       `json:"job"`
-	State    job.State    `json:"state"`
-	Program  string       `json:"program"`
-	Created  time.Time    `json:"created"`
-	Updated  time.Time    `json:"updated"`
-	Expires  time.Time    `json:"expires,omitzero"`
-	Progress job.Progress `json:"progress,omitzero"`
-	Disk     int64        `json:"disk_bytes"`
-	Summary  job.Summary  `json:"summary"`
-	Results  []result     `json:"results"`
-	Error    string       `json:"error,omitempty"`
-}
-
-func newJobStatus(s client.Status) jobStatus {
-	status := jobStatus{
-		Job: s.ID, State: s.State, Program: s.Spec.Program, Created: s.Created, Updated: s.Updated, Disk: s.Disk,
-		Summary: s.Summary, Results: results(s.Record), Error: s.Error,
-	}
-	if !s.State.Ended() {
-		status.Progress = s.Progress
-	}
-	if s.State == job.Interrupted || s.State == job.Computed {
-		status.Expires = s.Updated.Add(job.Expiry)
-	}
-	return status
-}
-
-func (s jobStatus) progress() string {
+func progressText(s report.Job) string {
 	if p := s.Progress; p.Stage > 0 {
 		return fmt.Sprintf("stage %d/%d, %d/%d tasks", p.Stage, p.Stages, p.Done, p.Tasks)
 	}
@@ -103,11 +75,11 @@ func (s jobStatus) progress() string {
 
 func (a *app) jobs(ctx context.Context, _ []string) error {
 	all, err := a.session.Jobs(ctx)
-	jobs, rows := []jobStatus{}, table{{"ID", "STATE", "STARTED", "PROGRESS", "DISK", "PROGRAM"}}
+	jobs, rows := []report.Job{}, table{{"ID", "STATE", "STARTED", "PROGRESS", "DISK", "PROGRAM"}}
 	for _, j := range all {
-		s := newJobStatus(j)
+		s := report.NewJob(j)
 		jobs = append(jobs, s)
-		rows = append(rows, []any{s.Job, s.State, s.Created.Local().Format(time.DateTime), s.progress(), client.Bytes(s.Disk), brief(s.Program, 50)})
+		rows = append(rows, []any{s.Job, s.State, s.Created.Local().Format(time.DateTime), progressText(s), client.Bytes(s.Disk), brief(s.Program, 50)})
 	}
 	return errors.Join(err, a.print(map[string]any{"jobs": jobs}, rows.String))
 }
@@ -117,11 +89,11 @@ func (a *app) status(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
-	s := newJobStatus(status)
+	s := report.NewJob(status)
 	return a.print(s, func() string {
 		rows := table{
 			{"state", s.State}, {"program", brief(s.Program, 500)}, {"started", s.Created.Local().Format(time.DateTime)},
-			{"progress", s.progress()}, {"disk", client.Bytes(s.Disk)}, {"work", summarize(s.Summary)},
+			{"progress", progressText(s)}, {"disk", client.Bytes(s.Disk)}, {"work", summarize(s.Summary)},
 		}
 		for _, o := range status.Spec.Outputs {
 			rows = append(rows, []any{"output", o})
@@ -136,32 +108,14 @@ func (a *app) status(ctx context.Context, id string) error {
 	})
 }
 
-// workerStatus is a worker as --json shows it.
-type workerStatus struct {
-	ID        string   `json:"id"`
-	Host      string   `json:"host"`
-	URL       string   `json:"url"`
-	Device    string   `json:"device"`
-	Memory    int64    `json:"memory"`
-	Slots     int      `json:"slots"`
-	Running   int      `json:"running"`
-	FreeDisk  int64    `json:"free_disk"`
-	Shares    []string `json:"shares,omitempty"`
-	Durable   bool     `json:"durable"`
-	Scheduler bool     `json:"scheduler"`
-	Draining  bool     `json:"draining"`
-}
-
 func (a *app) workers(ctx context.Context, _ []string) error {
 	if a.Server == "" {
 		a.say("there is no --server, so each command runs its own worker")
 	}
 	all, err := a.session.Workers(ctx)
-	workers, rows := []workerStatus{}, table{{"ID", "HOST", "ADDRESS", "DEVICE", "MEMORY", "TASKS", "FREE DISK", "ROLE"}}
+	workers, rows := []report.Worker{}, table{{"ID", "HOST", "ADDRESS", "DEVICE", "MEMORY", "TASKS", "FREE DISK", "ROLE"}}
 	for _, w := range all {
-		workers = append(workers, workerStatus{
-			w.ID, w.Host, w.URL, w.Device, w.Memory, w.Slots, len(w.Running), w.FreeDisk, w.Shares, w.Durable, w.Scheduler, w.Draining,
-		})
+		workers = append(workers, report.NewWorker(w))
 		role := map[bool]string{true: "scheduler", false: "worker"}[w.Scheduler] + map[bool]string{true: ", draining"}[w.Draining]
 		rows = append(rows, []any{
 			w.ID, w.Host, strings.TrimPrefix(w.URL, "http://"), w.Device, client.Bytes(w.Memory),

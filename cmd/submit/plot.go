@@ -13,6 +13,7 @@ import (
 	"outcore/internal/base/fault"
 	"outcore/internal/base/host"
 	"outcore/internal/cluster/client"
+	"outcore/internal/cluster/report"
 	"outcore/internal/display/picture"
 	"outcore/internal/display/picture/sketch"
 	"outcore/internal/exec/strided"
@@ -72,7 +73,7 @@ func (a *app) plot(ctx context.Context, request client.Request, kind string) err
 		return err
 	}
 	a.say("wrote " + path)
-	document := map[string]any{"job": j.ID, "results": []result{{Name: r.Name, Destination: path, DType: r.DType, Shape: r.Shape}}}
+	document := map[string]any{"job": j.ID, "results": []report.Result{{Name: r.Name, Destination: path, DType: r.DType, Shape: r.Shape}}}
 	if len(a.warnings) > 0 {
 		document["warnings"] = a.warnings
 	}

@@ -18,6 +18,7 @@ import (
 	"outcore/internal/base/fault"
 	"outcore/internal/cli"
 	"outcore/internal/cluster/client"
+	"outcore/internal/cluster/report"
 	"outcore/internal/cluster/wire"
 	"outcore/internal/expr"
 	"outcore/internal/lang"
@@ -80,8 +81,8 @@ func (a *app) programCommands() []*cobra.Command {
 		if err != nil {
 			return fault.Refuse(err)
 		}
-		e := explain(planned, verbose)
-		return a.print(e, e.String)
+		e := report.Explain(planned, verbose)
+		return a.print(e, func() string { return explanationText(e, verbose) })
 	}), outputHelp)
 	explain.Flags().BoolVarP(&verbose, "verbose", "v", false, "say what each of the planner's passes did or declined; with --json, add the logical graph")
 	return []*cobra.Command{run, explain, a.plotCommand()}

@@ -87,19 +87,13 @@ func (s *Session) runAlone(ctx context.Context, id string) (job.Record, error) {
 	if err != nil {
 		return r, fault.Refuse(err)
 	}
-	defer os.RemoveAll(s.natsFolder(id))
-	bus, stopNATS, err := wire.Host(s.natsFolder(id), "", wire.Access{})
+	bus, stopNATS, err := s.hostNATS(ctx, id)
 	if err != nil {
 		return r, err
 	}
 	defer stopNATS()
-	if err := bus.Create(ctx, 1); err != nil {
-		return r, err
-	}
 	log := slog.New(noticeHandler{s.Notice})
-	w, err := worker.Start(worker.Config{
-		Bus: bus, Records: s.records, Tensors: s.tensors, Budget: shares, Device: device, Scratch: s.ownScratch(), Alone: true, Log: slog.New(slog.DiscardHandler),
-	})
+	w, err := s.startWorker(bus, shares, device, slog.New(slog.DiscardHandler))
 	if err != nil {
 		_, _ = s.records.Move(ctx, id, job.Cancelled, job.Running) // the next command clears it away
 		return r, err
@@ -115,9 +109,31 @@ func (s *Session) runAlone(ctx context.Context, id string) (job.Record, error) {
 	stop(nil)
 	running.Wait()
 	_ = w.Stop() // it has sealed all that counts
-	// If this fails, NATS is only slower to stop.
-	_ = bus.DeleteQueues(ctx)
 	return r, outcome(r, err)
+}
+
+// hostNATS starts a NATS server that opens no port. The caller holds the lock of the ID, which names its folder.
+func (s *Session) hostNATS(ctx context.Context, id string) (bus *wire.Bus, stop func(), err error) {
+	bus, stopServer, err := wire.Host(s.natsFolder(id), "", wire.Access{})
+	if err != nil {
+		return nil, nil, errors.Join(err, os.RemoveAll(s.natsFolder(id)))
+	}
+	stop = func() {
+		_ = bus.DeleteQueues(context.WithoutCancel(ctx)) // if this fails, NATS is only slower to stop
+		stopServer()
+		_ = os.RemoveAll(s.natsFolder(id)) // or else the next command does
+	}
+	if err := bus.Create(ctx, 1); err != nil {
+		stop()
+		return nil, nil, err
+	}
+	return bus, stop, nil
+}
+
+func (s *Session) startWorker(bus *wire.Bus, shares budget.Budget, device worker.Device, log *slog.Logger) (*worker.Worker, error) {
+	return worker.Start(worker.Config{
+		Bus: bus, Records: s.records, Tensors: s.tensors, Budget: shares, Device: device, Scratch: s.ownScratch(), Shares: s.Shares, Alone: true, Log: log,
+	})
 }
 
 // noticeHandler passes the warnings of a scheduler on to the user.
@@ -151,7 +167,7 @@ func (s *Session) tidy(ctx context.Context) error {
 			err = errors.Join(err, s.removeOrphan(ctx, id))
 		}
 	}
-	return errors.Join(err, failed, s.sweep(ctx))
+	return errors.Join(err, failed, s.reapLeases(ctx), s.sweep(ctx))
 }
 
 // removeOrphan deletes the scratch files of a job that has no open record and no process.
@@ -208,9 +224,13 @@ func (s *Session) makeRoom(ctx context.Context, p *Planned) error {
 	if s.bus != nil {
 		return nil
 	}
-	open, _ := s.records.Open.All(ctx) // tidy has reported any that cannot be read
+	ids, _ := s.records.Open.IDs(ctx)
 	same := func(a, b job.Output) bool { return a.String() == b.String() }
-	for _, r := range open {
+	for _, id := range slices.DeleteFunc(ids, s.engine.owns) {
+		r, _, err := s.records.Open.Get(ctx, id)
+		if err != nil { // tidy has reported any that cannot be read
+			continue
+		}
 		sameProgram := r.Spec.Program == p.Spec.Program && bytes.Equal(r.Spec.Graph, p.Spec.Graph) && maps.Equal(r.Spec.Parameters, p.Spec.Parameters)
 		if len(p.Spec.Outputs) == 0 && !sameProgram || !slices.EqualFunc(r.Spec.Outputs, p.Spec.Outputs, same) {
 			continue

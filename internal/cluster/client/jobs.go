@@ -47,7 +47,9 @@ func (s *Session) submit(ctx context.Context, request Request, detach bool) (*Jo
 		return nil, fault.Refuse(err)
 	}
 	for _, o := range p.Spec.Outputs {
-		if detach && o.File != nil && o.Version != "" {
+		if o.File != nil && o.Version != "" && s.service != nil {
+			return nil, fault.Refusef("%v is %w of every worker; write a stored tensor, and download that", o, ErrNotShared)
+		} else if detach && o.File != nil && o.Version != "" {
 			return nil, fault.Refusef("with --detach, nobody would fetch %v; write a stored tensor, or a file under the workers' --share", o)
 		}
 	}
@@ -69,12 +71,15 @@ func (s *Session) submit(ctx context.Context, request Request, detach bool) (*Jo
 			return nil, err
 		}
 	}
-	if err = s.records.Create(ctx, j.ID, p.Spec); err == nil {
+	if err = s.claim(ctx, request.Key, j.ID); err == nil {
+		err = s.records.Create(ctx, j.ID, p.Spec)
+	}
+	if err == nil {
 		err = s.checkNames(ctx, j.ID, p.Spec)
 	}
 	if err != nil {
 		j.unlock()
-		return nil, err
+		return nil, errors.Join(err, s.unclaim(ctx, request.Key, j.ID))
 	}
 	s.wake(j.ID)
 	return j, nil
@@ -93,8 +98,18 @@ func (s *Session) checkNames(ctx context.Context, id string, spec job.Spec) erro
 	return nil
 }
 
+// busOf returns the bus of the scheduler that runs a job, or nil if this process cannot reach that.
+func (s *Session) busOf(id string) *wire.Bus {
+	if s.engine.owns(id) {
+		return s.engine.bus
+	}
+	return s.bus
+}
+
 func (s *Session) wake(id string) {
-	if s.bus != nil {
+	if s.engine.owns(id) {
+		s.engine.bus.Tell(wire.SubjectWake, id)
+	} else if s.bus != nil {
 		s.bus.Tell(wire.SubjectWake, id)
 		_ = s.bus.Conn.FlushTimeout(wire.Heartbeat) // the scheduler looks for jobs by itself too
 	}
@@ -139,9 +154,14 @@ func (s *Session) Resume(ctx context.Context, id string) (j *Job, err error) {
 	return j, err
 }
 
+// Follow returns a job's record once it has ended, or waits for a client. It fetches no results.
+func (s *Session) Follow(ctx context.Context, id string) (job.Record, error) {
+	return s.follow(ctx, s.busOf(id), id)
+}
+
 // Wait waits for a job that something else runs, and fetches its results if they are for this client's files.
 func (s *Session) Wait(ctx context.Context, id string) (job.Record, error) {
-	r, err := s.follow(ctx, s.bus, id)
+	r, err := s.Follow(ctx, id)
 	if err == nil && r.State == job.Computed {
 		if err = s.deliver(ctx, &r); err == nil {
 			r, err = s.follow(ctx, s.bus, id)
@@ -257,6 +277,7 @@ func (s *Session) Status(ctx context.Context, id string) (Status, error) {
 	}
 	if s.bus == nil {
 		status.Disk += worker.Usage(&r, s.jobFolder(&r), s.tensors.Local)
+		return status, nil
 	}
 	workers, err := s.Workers(ctx)
 	for _, w := range workers {
@@ -300,6 +321,6 @@ func (s *Session) Cancel(ctx context.Context, id string) error {
 			err = errors.Join(err, s.delivery(&r, o).Discard(ctx))
 		}
 	}
-	_, failed := s.follow(ctx, s.bus, id)
+	_, failed := s.Follow(ctx, id)
 	return errors.Join(err, failed)
 }

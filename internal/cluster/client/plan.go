@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -42,6 +43,10 @@ type Request struct {
 	Sketch     string // for a plot
 	// Float32Products lets products of float32 multiply in float32.
 	Float32Products bool
+	// Device, if not empty, stands in the place of the session's mode.
+	Device string
+	// Key, if not zero, makes a repeated submission give the same job.
+	Key Key
 }
 
 // Destination is where the value of an assigned name goes; with no name, the program's last value.
@@ -70,12 +75,20 @@ func (s *Session) Plan(ctx context.Context, request Request) (*Planned, error) {
 	if len(request.Sources)+len(request.Outputs) > maxPlaces {
 		return nil, fmt.Errorf("a job may have at most %d sources and outputs", maxPlaces)
 	}
+	if err := s.checkPlaces(ctx, request); err != nil {
+		return nil, err
+	}
+	done, err := s.service.turnToPlan(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer done()
 	p := &Planned{ID: job.NewID(), Memory: s.budget.Memory, Slots: s.budget.Slots, Spec: job.Spec{
 		Program: request.Program, Graph: request.Graph, Parameters: request.Parameters,
-		Inputs: map[string]job.Input{}, Budget: s.budget.Task, Seed: rand.Uint64(), Device: s.Device.Mode,
-		Began: time.Now(), Float32Products: request.Float32Products,
+		Inputs: map[string]job.Input{}, Budget: s.budget.Task, Seed: rand.Uint64(), Device: cmp.Or(request.Device, s.Device.Mode),
+		Began: time.Now(), Float32Products: request.Float32Products, Served: s.service != nil, Key: request.Key.ID,
 	}}
-	err := s.size(ctx, p)
+	err = s.size(ctx, p)
 	for name, source := range request.Sources {
 		if err == nil {
 			p.Spec.Inputs[name], err = s.input(ctx, source)
@@ -83,6 +96,9 @@ func (s *Session) Plan(ctx context.Context, request Request) (*Planned, error) {
 	}
 	for i := 0; i < len(request.Outputs) && err == nil; i++ {
 		err = p.addOutput(ctx, request, request.Outputs[i], s.bus != nil)
+	}
+	if err == nil {
+		err = s.checkFiles(&p.Spec)
 	}
 	if err != nil {
 		return nil, err
@@ -122,11 +138,11 @@ func (s *Session) Plan(ctx context.Context, request Request) (*Planned, error) {
 	return p, err
 }
 
-// compile makes the plan. Outside a cluster, it runs fewer tasks at once if its chunks need larger ones.
+// compile makes the plan. A command on its own runs fewer tasks at once if its chunks need larger ones.
 func (s *Session) compile(p *Planned, request ops.Request) (err error) {
 	for {
 		p.Plan, p.Results, err = ops.Compile(request)
-		if !errors.As(err, new(exec.LargeChunkError)) || s.bus != nil || p.Slots == 1 {
+		if !errors.As(err, new(exec.LargeChunkError)) || s.bus != nil || s.engine != nil || p.Slots == 1 {
 			return err
 		}
 		shares, err := budget.Divide(s.Memory, p.Slots-1, 0)
@@ -140,7 +156,10 @@ func (s *Session) compile(p *Planned, request ops.Request) (err error) {
 
 // size fits a job's tasks to the smallest worker of a cluster.
 func (s *Session) size(ctx context.Context, p *Planned) (err error) {
-	if s.bus == nil {
+	if s.engine != nil {
+		p.Spec.Scratch, p.devices = s.Scratch, []wire.Worker{{Device: s.service.worker.Device.Kind()}}
+		return s.service.worker.Fits(&p.Spec)
+	} else if s.bus == nil {
 		device, err := s.Device.Open()
 		p.Spec.Scratch, p.devices = s.Scratch, []wire.Worker{{Device: device.Kind()}}
 		return err

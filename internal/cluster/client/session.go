@@ -28,6 +28,9 @@ type Options struct {
 	Memory  int64
 	Threads int
 	Device  worker.Choice
+	// Confined keeps sources and destinations under the folders in Shares.
+	Confined bool
+	Shares   []string
 	// Progress, if not nil, is told how a job or a transfer gets on.
 	Progress func(job.Progress)
 	// Notice, if not nil, is told what the user should know of while waiting.
@@ -41,6 +44,8 @@ type Session struct {
 	records *job.Records
 	tensors *fetch.Tensors
 	bus     *wire.Bus // nil when alone
+	service *service  // nil in a command
+	engine  *engine   // nil unless it is a service that works alone
 }
 
 // Open opens a session. Alone, it first clears away what killed commands have left.
@@ -72,6 +77,13 @@ func Open(ctx context.Context, o Options) (s *Session, err error) {
 		s.Notice("cleaning up the store: " + err.Error())
 	}
 	return s, nil
+}
+
+// Reporting returns the same session with another function to tell of progress.
+func (s *Session) Reporting(progress func(job.Progress)) *Session {
+	same := *s
+	same.Progress = progress
+	return &same
 }
 
 // patience is how long a command waits for a cluster to come up.
@@ -133,16 +145,20 @@ func (s *Session) takers(ctx context.Context) (workers []wire.Worker, err error)
 
 // Close ends the session.
 func (s *Session) Close() {
-	if s.bus != nil {
+	if s.service != nil {
+		s.service.close()
+	} else if s.bus != nil {
 		s.bus.Conn.Close()
 	} else if s.tensors != nil {
 		_ = s.tensors.Local.Close()
 	}
 }
 
-// Workers returns a cluster's workers.
+// Workers returns a cluster's workers, or the one inside a service.
 func (s *Session) Workers(ctx context.Context) ([]wire.Worker, error) {
-	if s.bus == nil {
+	if s.engine != nil {
+		return s.engine.bus.Alive(ctx)
+	} else if s.bus == nil {
 		return nil, nil
 	}
 	return s.bus.Alive(ctx)

@@ -66,6 +66,9 @@ func (s *Session) List(ctx context.Context) ([]Tensor, error) {
 func (s *Session) Info(ctx context.Context, source string) (Tensor, error) {
 	name, stored := strings.CutPrefix(source, "@")
 	if !stored {
+		if err := s.checkPlace(source); err != nil {
+			return Tensor{}, fault.Refuse(err)
+		}
 		input, err := s.input(ctx, source)
 		l := input.Layout
 		return Tensor{Name: source, DType: l.DType, Shape: l.Shape, Bytes: l.Shape.Size() * l.DType.Size(), Chunk: l.Cell}, fault.Refuse(err)

@@ -54,11 +54,14 @@ func (t *transfer) run(ctx context.Context, write func(context.Context, *execute
 		return err
 	}
 	defer inputs.Close()
-	slots, err := execute.NewSlots(t.s.budget.Slots, t.spec.Budget)
-	if err != nil {
+	var slots execute.Slots
+	if t.s.service != nil {
+		slots = t.s.service.worker.Slots()
+	} else if slots, err = execute.NewSlots(t.s.budget.Slots, t.spec.Budget); err == nil {
+		defer slots.Close()
+	} else {
 		return err
 	}
-	defer slots.Close()
 	var scratch *spill.Scratch
 	if len(t.plan.Stages) > 1 { // the file's layout is too far from the blocks'
 		folder, err := os.MkdirTemp(t.s.Scratch, "outcore-")
@@ -118,42 +121,70 @@ func (t *transfer) runStage(ctx context.Context, stage *exec.Stage, do func(cont
 func (s *Session) upload(ctx context.Context, p *Planned, from job.Input, to job.Output) (_ *store.Manifest, unpin func(), err error) {
 	to.Version = job.NewID()
 	t, err := s.newTransfer("upload", from, to, p.Spec.Budget)
-	if err == nil {
-		unpin, err = s.records.Pin(ctx, to.Version)
-	}
 	if err != nil {
 		return nil, nil, err
 	}
+	workers := p.workers
+	if s.service != nil { // two workers whose slots were all sending would wait for each other's to receive
+		workers = s.service.onlySelf(workers)
+	}
 	m := t.spec.Manifest(t.last)
-	m.Durable = !slices.ContainsFunc(p.workers, func(w wire.Worker) bool { return !w.Durable })
-	var holders store.Holders
-	for tile := range t.last.Tasks() {
-		holders = holders.Add(p.workers[tile*int64(len(p.workers))/t.last.Tasks()].ID)
-	}
-	if err = s.records.Catalog.Begin(ctx, to.Tensor, m.Version); err == nil {
-		err = t.run(ctx, func(ctx context.Context, task *execute.Task, tile strided.Array) error {
-			return task.WriteBlocks(&m, tile, func(n int64, block []byte) error {
-				return s.tensors.Peers.Send(ctx, holders.Of(task.Number), &m, n, block)
-			})
+	unpin, err = s.writeVersion(ctx, workers, to.Tensor, &m, func() error {
+		return t.run(ctx, func(ctx context.Context, task *execute.Task, tile strided.Array) error {
+			return task.WriteBlocks(&m, tile, func(n int64, block []byte) error { return s.putBlock(ctx, &m, n, block) })
 		})
-	}
-	if err == nil {
-		err = s.sealUpload(ctx, p, m.Version, holders)
-	}
-	if m.Holders = holders; err == nil {
-		err = s.records.Catalog.Describe(ctx, m)
-	}
+	})
 	if err != nil {
-		unpin()
 		return nil, nil, fmt.Errorf("uploading %s: %w", from.Label, err)
 	}
 	return &m, unpin, nil
 }
 
+// writeVersion shares a version's tiles out among some workers, or none outside a cluster, has write put its blocks, and
+// describes it. It stays until unpin is called or something else uses it. A failure leaves nothing.
+func (s *Session) writeVersion(ctx context.Context, workers []wire.Worker, name string, m *store.Manifest, write func() error) (unpin func(), err error) {
+	if unpin, err = s.records.Pin(ctx, m.Version); err != nil {
+		return nil, err
+	}
+	if tiles := m.Tiles().Len(); len(workers) > 0 {
+		m.Durable = !slices.ContainsFunc(workers, func(w wire.Worker) bool { return !w.Durable })
+		for tile := range tiles {
+			m.Holders = m.Holders.Add(workers[tile*int64(len(workers))/tiles].ID)
+		}
+	}
+	if err = s.records.Catalog.Begin(ctx, name, m.Version); err == nil {
+		err = write()
+	}
+	if err == nil && s.bus == nil {
+		err = s.tensors.Local.Seal(m.Version)
+	} else if err == nil {
+		err = s.sealUpload(ctx, workers, m.Version, m.Holders)
+	}
+	if err == nil {
+		err = s.records.Catalog.Describe(ctx, *m)
+	}
+	if err != nil {
+		unpin()
+		brief, cancel := context.WithTimeout(context.WithoutCancel(ctx), wire.TTL)
+		defer cancel()
+		_ = s.sweep(brief) // or else a later one does
+		return nil, err
+	}
+	return unpin, nil
+}
+
+// putBlock gives an encoded block to its holder.
+func (s *Session) putBlock(ctx context.Context, m *store.Manifest, n int64, block []byte) error {
+	if holder := m.Holders.Of(m.TileOf(n)); holder != "" && holder != s.tensors.Self {
+		return s.tensors.Peers.Send(ctx, holder, m, n, block)
+	}
+	return s.service.worker.Put(ctx, m, n, block)
+}
+
 // sealUpload has the holders sync a version. One that has restarted meanwhile may have lost blocks.
-func (s *Session) sealUpload(ctx context.Context, p *Planned, version string, holders store.Holders) error {
+func (s *Session) sealUpload(ctx context.Context, workers []wire.Worker, version string, holders store.Holders) error {
 	var seals errgroup.Group
-	for _, before := range p.workers {
+	for _, before := range workers {
 		if slices.Contains(holders.Workers(), before.ID) {
 			seals.Go(func() error {
 				ctx, cancel := context.WithTimeout(ctx, 10*abandonAfter)
@@ -295,9 +326,14 @@ func (s *Session) importFile(ctx context.Context, p *Planned, from job.Input, to
 	if err != nil {
 		return err
 	}
-	since, err := s.records.Catalog.Revision(ctx, to.Tensor)
+	return s.commit(ctx, to.Tensor, m.Version, unpin)
+}
+
+// commit gives a name to a version that has been written, and unpins it.
+func (s *Session) commit(ctx context.Context, name, version string, unpin func()) error {
+	since, err := s.records.Catalog.Revision(ctx, name)
 	if err == nil {
-		err = s.records.Catalog.Commit(ctx, to.Tensor, m.Version, since)
+		err = s.records.Catalog.Commit(ctx, name, version, since)
 	}
 	unpin()
 	return errors.Join(err, s.sweep(ctx))

@@ -16,6 +16,8 @@ const (
 	// MaxOpen is the most jobs that may be unfinished at once, and kept how many ended ones are remembered.
 	MaxOpen = 1000
 	kept    = 200
+	// servedLife is the least time for which an ended job of the HTTP API is remembered, however many end after it.
+	servedLife = time.Minute
 	// pinLife is how long a pin outlives a client that has died.
 	pinLife = time.Minute
 )
@@ -26,6 +28,8 @@ type Records struct {
 	// Open holds the jobs that still have files, and past those that have been cleaned up after.
 	Open, past kv.Table[Record]
 	pins       kv.Table[pin]
+	Claims     kv.Table[Claim]
+	Leases     kv.Table[Lease]
 }
 
 // pin keeps a version from being swept while a client reads or writes it outside a job.
@@ -34,10 +38,23 @@ type pin struct {
 	Expires     time.Time
 }
 
+// Claim ties an idempotency key to the job that it made. It is deleted with that job's record.
+type Claim struct {
+	Job     string `json:"job"`
+	Request string `json:"request"` // a hash
+}
+
+// Lease stands for a client's temporary tensors. In a cluster they are deleted if it expires.
+type Lease struct {
+	ID      string    `json:"id"`
+	Expires time.Time `json:"expires"`
+}
+
 // NewRecords returns the records in a store of keys and values.
 func NewRecords(records kv.Store) *Records {
 	return &Records{store.NewCatalog(records), kv.Table[Record]{Store: records, Kind: "job"},
-		kv.Table[Record]{Store: records, Kind: "past"}, kv.Table[pin]{Store: records, Kind: "pin"}}
+		kv.Table[Record]{Store: records, Kind: "past"}, kv.Table[pin]{Store: records, Kind: "pin"},
+		kv.Table[Claim]{Store: records, Kind: "claim"}, kv.Table[Lease]{Store: records, Kind: "lease"}}
 }
 
 // Create records a new job.
@@ -123,14 +140,29 @@ func (s *Records) Archive(ctx context.Context, r Record) error {
 	if _, err := s.past.Put(ctx, r.ID, r, kv.Any); err != nil {
 		return err
 	}
+	return errors.Join(s.forgetOldest(ctx, r.ID), s.Open.Delete(ctx, r.ID, kv.Any))
+}
+
+// forgetOldest deletes the ended jobs beyond the number that is kept, but not one whose client may be about to ask for it.
+func (s *Records) forgetOldest(ctx context.Context, latest string) error {
+	const mostSpared = 4 // the jobs after these have most likely ended later still
 	ids, err := s.past.IDs(ctx)
 	slices.Sort(ids)
+	spared := 0
 	for _, id := range ids[:max(len(ids)-kept, 0)] {
-		if id != r.ID {
-			err = errors.Join(err, s.past.Delete(ctx, id, kv.Any))
+		r, _, _ := s.past.Get(ctx, id) // one that cannot be read is deleted too
+		if id == latest || r.Spec.Served && time.Since(r.Updated) < servedLife {
+			if spared++; spared == mostSpared {
+				break
+			}
+			continue
 		}
+		if r.Spec.Key != "" {
+			err = errors.Join(err, s.Claims.Delete(ctx, r.Spec.Key, kv.Any))
+		}
+		err = errors.Join(err, s.past.Delete(ctx, id, kv.Any))
 	}
-	return errors.Join(err, s.Open.Delete(ctx, r.ID, kv.Any))
+	return err
 }
 
 // Pin keeps a version from being swept until release is called.

@@ -43,6 +43,9 @@ type Spec struct {
 	Scratch string `json:"scratch,omitempty"`
 	// Began is when the inputs were first looked at.
 	Began time.Time `json:"began"`
+	// Served says that the job came through the HTTP API, and Key is the ID of its idempotency key's Claim, if any.
+	Served bool   `json:"served,omitempty"`
+	Key    string `json:"key,omitempty"`
 }
 
 // Input is a version of a stored tensor, or a file as it was when the job was submitted.

@@ -162,7 +162,9 @@ const slowRequest = 5 * time.Minute
 func (c *Client) Send(ctx context.Context, worker string, m *store.Manifest, n int64, block []byte) error {
 	ctx, cancel := context.WithTimeout(ctx, slowRequest)
 	defer cancel()
-	body, err := c.do(ctx, worker, http.MethodPut, fmt.Sprint("/v1/blocks/", n), block, m)
+	brief := *m
+	brief.Holders = nil // it travels in a header
+	body, err := c.do(ctx, worker, http.MethodPut, fmt.Sprint("/v1/blocks/", n), block, &brief)
 	if err != nil {
 		return err
 	}

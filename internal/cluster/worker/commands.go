@@ -85,14 +85,22 @@ func (w *Worker) allowed(a *format.Address) error {
 	return fault.Refusef("worker %s does not share %s", w.Tensors.Self, a.Path)
 }
 
-func (w *Worker) accepts(r *job.Record) (err error) {
+// Fits reports whether the worker has the device and the memory for a job's tasks.
+func (w *Worker) Fits(spec *job.Spec) error {
 	switch {
-	case r.Protocol != job.Protocol:
-		return fault.Refusef("job %s is of protocol version %d, and this outcore speaks %d; run it again", r.ID, r.Protocol, job.Protocol)
-	case r.Spec.Device == "gpu" && w.Device.card == nil:
+	case spec.Device == "gpu" && w.Device.card == nil:
 		return fault.Refusef("the job needs a GPU, and worker %s has none", w.Tensors.Self)
-	case r.Spec.Budget > w.Budget.Task:
-		return fault.Refusef("worker %s has %d bytes for a task, and the job's need %d", w.Tensors.Self, w.Budget.Task, r.Spec.Budget)
+	case spec.Budget > w.Budget.Task:
+		return fault.Refusef("worker %s has %d bytes for a task, and the job's need %d", w.Tensors.Self, w.Budget.Task, spec.Budget)
+	}
+	return nil
+}
+
+func (w *Worker) accepts(r *job.Record) (err error) {
+	if r.Protocol != job.Protocol {
+		return fault.Refusef("job %s is of protocol version %d, and this outcore speaks %d; run it again", r.ID, r.Protocol, job.Protocol)
+	} else if err := w.Fits(&r.Spec); err != nil {
+		return err
 	}
 	for _, input := range r.Spec.Inputs {
 		err = errors.Join(err, w.allowed(input.File))

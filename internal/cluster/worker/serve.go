@@ -15,8 +15,11 @@ import (
 	"outcore/store"
 )
 
-// put stores a block, and at the same time its durable copy if it is to have one.
-func (w *Worker) put(ctx context.Context, m *store.Manifest, n int64, block []byte) error {
+// Slots returns the memory in which the worker runs tasks, for other work of its process to take turns in.
+func (w *Worker) Slots() execute.Slots { return w.slots }
+
+// Put stores a block, and at the same time its durable copy if it is to have one.
+func (w *Worker) Put(ctx context.Context, m *store.Manifest, n int64, block []byte) error {
 	if !m.Durable || w.Tensors.Durable == nil {
 		return w.Tensors.Local.Put(m, n, block)
 	}
@@ -74,7 +77,7 @@ func (w *Worker) Receive(ctx context.Context, m *store.Manifest, n, size int64, 
 		if err != nil {
 			return fmt.Errorf("receiving block %d: %w", n, err)
 		}
-		return w.put(ctx, m, n, block)
+		return w.Put(ctx, m, n, block)
 	})
 }
 

@@ -64,7 +64,7 @@ func (j *openJob) write(t *execute.Task, tile strided.Array) (err error) {
 	if output.Version != "" {
 		m := j.spec.Manifest(t.Stage)
 		m.Durable = output.Tensor != ""
-		err = t.WriteBlocks(&m, tile, func(n int64, block []byte) error { return j.w.put(j.ctx, &m, n, block) })
+		err = t.WriteBlocks(&m, tile, func(n int64, block []byte) error { return j.w.Put(j.ctx, &m, n, block) })
 	} else if sink, failed := j.sinks.Open(j.ctx, j.spec.Draft(j.id, t.Stage)); failed == nil {
 		err = t.WriteFile(sink, tile)
 	} else {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"math/big"
 	"regexp"
 	"strings"
@@ -35,6 +36,9 @@ var (
 	// python2Long is the suffix that Python 2 gave to a length.
 	python2Long = regexp.MustCompile(`(\d)L\b`)
 )
+
+// ReadHeader reads the header of a .npy stream, and nothing after it.
+func ReadHeader(r io.Reader) (format.Array, error) { return readHeader(r, math.MaxInt64) }
 
 // readHeader reads the header of a .npy file of some size.
 func readHeader(r io.Reader, size int64) (a format.Array, err error) {
@@ -108,10 +112,20 @@ func frame(d format.Draft) (header, footer []byte, err error) {
 	} else if d.DType == chunk.BFloat16 {
 		return nil, nil, errors.New(`.npy has no bfloat16; write .safetensors, or use astype("float32")`)
 	}
-	text := fmt.Sprintf("{'descr': '%s', 'fortran_order': False, 'shape': %v, }", format.TypeCode(d.DType), d.Shape)
-	if len(d.Shape) > 0 { // room for the first length to grow in place
-		text += strings.Repeat(" ", 21-len(fmt.Sprint(d.Shape[0])))
+	return Header(d.DType, d.Shape), nil, nil
+}
+
+// Header returns what stands before the elements of a .npy stream. A type that NumPy has no code for goes by its name,
+// which NumPy knows once ml_dtypes is imported.
+func Header(d chunk.DType, shape chunk.Shape) []byte {
+	code := format.TypeCode(d)
+	if coded, _, _ := format.ParseTypeCode(code); coded != d {
+		code = d.String()
+	}
+	text := fmt.Sprintf("{'descr': '%s', 'fortran_order': False, 'shape': %v, }", code, shape)
+	if len(shape) > 0 { // room for the first length to grow in place
+		text += strings.Repeat(" ", 21-len(fmt.Sprint(shape[0])))
 	}
 	text += strings.Repeat(" ", 64-(len(text)+11)%64) + "\n"
-	return append(binary.LittleEndian.AppendUint16([]byte(magic+"\x01\x00"), uint16(len(text))), text...), nil, nil
+	return append(binary.LittleEndian.AppendUint16([]byte(magic+"\x01\x00"), uint16(len(text))), text...)
 }

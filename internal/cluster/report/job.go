@@ -1,0 +1,53 @@
+package report
+
+import (
+	"time"
+
+	"outcore/internal/cluster/client"
+	"outcore/internal/cluster/job"
+)
+
+// Job is a job and how far it has come.
+type Job struct {
+	Job      string            `json:"job"`
+	State    job.State         `json:"state"`
+	Program  string            `json:"program"`
+	Sources  map[string]string `json:"sources,omitempty"`
+	Outputs  []Output          `json:"outputs,omitempty"`
+	Created  time.Time         `json:"created"`
+	Updated  time.Time         `json:"updated"`
+	Expires  time.Time         `json:"expires,omitzero"`
+	Progress job.Progress      `json:"progress,omitzero"`
+	Disk     int64             `json:"disk_bytes"`
+	Summary  job.Summary       `json:"summary"`
+	Results  []Result          `json:"results"`
+	Error    string            `json:"error,omitempty"`
+}
+
+// Output is where the value of a name goes, or with no name the program's last value.
+type Output struct {
+	Name        string `json:"name,omitempty"`
+	Destination string `json:"destination"`
+}
+
+// NewJob describes a job.
+func NewJob(s client.Status) Job {
+	status := Job{
+		Job: s.ID, State: s.State, Program: s.Spec.Program, Created: s.Created, Updated: s.Updated, Disk: s.Disk,
+		Summary: s.Summary, Results: Results(s.Record), Error: s.Error,
+	}
+	status.Sources = map[string]string{}
+	for name, input := range s.Spec.Inputs {
+		status.Sources[name] = input.Label
+	}
+	for _, o := range s.Spec.Outputs {
+		status.Outputs = append(status.Outputs, Output{o.Name, o.String()})
+	}
+	if !s.State.Ended() {
+		status.Progress = s.Progress
+	}
+	if s.State == job.Interrupted || s.State == job.Computed {
+		status.Expires = s.Updated.Add(job.Expiry)
+	}
+	return status
+}

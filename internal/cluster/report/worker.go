@@ -1,0 +1,27 @@
+package report
+
+import "outcore/internal/cluster/wire"
+
+// Worker is a running worker.
+type Worker struct {
+	ID        string   `json:"id"`
+	Host      string   `json:"host"`
+	URL       string   `json:"url"`
+	Device    string   `json:"device"`
+	Memory    int64    `json:"memory"`
+	Slots     int      `json:"slots"`
+	Running   int      `json:"running"`
+	FreeDisk  int64    `json:"free_disk"`
+	Shares    []string `json:"shares,omitempty"`
+	Durable   bool     `json:"durable"`
+	Scheduler bool     `json:"scheduler"`
+	Draining  bool     `json:"draining"`
+}
+
+// NewWorker describes a worker by its heartbeat.
+func NewWorker(w wire.Worker) Worker {
+	return Worker{
+		ID: w.ID, Host: w.Host, URL: w.URL, Device: w.Device, Memory: w.Memory, Slots: w.Slots, Running: len(w.Running),
+		FreeDisk: w.FreeDisk, Shares: w.Shares, Durable: w.Durable, Scheduler: w.Scheduler, Draining: w.Draining,
+	}
+}
