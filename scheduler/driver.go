@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -30,12 +31,15 @@ const (
 	slowCommand = time.Hour
 )
 
-// driver takes one job from its record to its end. The fields of its run, and summary, belong to the leader's lock.
+// driver takes one job from its record to its end. The fields of its run, summary and forecast belong to the
+// leader's lock.
 type driver struct {
 	*leader
-	record  job.Record
-	run     *run
-	summary job.Summary
+	record   job.Record
+	run      *run
+	summary  job.Summary
+	forecast forecast
+	saving   sync.WaitGroup // the timeline
 	compiled
 	asked map[*worker]error // the workers that have been told to prepare, and why any would not
 	stale atomic.Bool       // a client has written the record
@@ -60,8 +64,11 @@ func (d *driver) drive() (err error) {
 			r.State, r.Error, r.Refused = job.Failed, failure.Error(), fault.IsRefusal(failure)
 		})
 	}
+	d.saving.Wait()
 	if errors.Is(err, errMoved) {
-		d.record, _, err = d.Books.Get(d.ctx, d.record.ID)
+		if d.record, _, err = d.Books.Get(d.ctx, d.record.ID); d.record.Epoch == d.run.epoch {
+			d.saveAccounts(&d.record) // for the archive
+		}
 	}
 	if err != nil {
 		return err
@@ -86,12 +93,7 @@ func (d *driver) save(change func(*job.Record)) error {
 		if r.State != d.record.State || r.Epoch != d.record.Epoch {
 			return errMoved
 		}
-		d.step(func(*machine) {
-			if d.summary.Tasks > 0 {
-				r.Summary = d.summary
-				r.Summary.Workers, r.Summary.Devices = maps.Clone(d.summary.Workers), maps.Clone(d.summary.Devices)
-			}
-		})
+		d.saveAccounts(r)
 		change(r)
 		return nil
 	})
@@ -101,14 +103,6 @@ func (d *driver) save(change func(*job.Record)) error {
 	return err
 }
 
-// count adds a finished task to the summary.
-func (d *driver) count(result wire.Result) {
-	d.summary.Add(result.Traffic)
-	d.summary.Tasks++
-	d.summary.Workers[result.Worker]++
-	d.summary.Devices[result.Device]++
-}
-
 // compute runs the job's plans, each with more facts than the last, until its results are synced.
 func (d *driver) compute() error {
 	if d.record.Protocol > job.Protocol {
@@ -116,10 +110,9 @@ func (d *driver) compute() error {
 	} else if err := d.record.Spec.Validate(); err != nil {
 		return jobError{err}
 	}
+	d.resumeAccounts()
+	defer d.keepTimeline(&d.saving)()
 	d.step(func(m *machine) {
-		d.summary = job.Summary{Traffic: d.record.Summary.Traffic, Tasks: d.record.Summary.Tasks, Workers: map[string]int64{}, Devices: map[string]int64{}}
-		maps.Copy(d.summary.Workers, d.record.Summary.Workers)
-		maps.Copy(d.summary.Devices, d.record.Summary.Devices)
 		d.run.epoch = d.record.Epoch
 		m.add(d.run)
 	})
@@ -202,9 +195,7 @@ func (d *driver) await() error {
 			if len(forget) > 0 {
 				members = slices.Collect(maps.Keys(r.members))
 			}
-			if s := r.current; s != nil {
-				progress = job.Progress{Stage: s.id + 1, Stages: len(r.stages), Done: s.done, Tasks: s.tasks}
-			}
+			progress = d.progress(m.now)
 		})
 		if err != nil || complete {
 			return err
@@ -215,8 +206,6 @@ func (d *driver) await() error {
 			d.send(members, c, slowCommand, func(*worker, wire.Reply, error) {}) // at worst it stays until the job ends
 		}
 		if progress.Stage > 0 {
-			read, written := d.plan.Stages[progress.Stage-1].Traffic()
-			progress.Name, progress.Bytes = d.plan.Stages[progress.Stage-1].Name(), max(read, written)
 			d.Bus.Tell(wire.SubjectUpdates(d.record.ID), wire.Update{Progress: progress})
 		}
 		if d.stale.Swap(false) || time.Since(saved) > saveInterval {

@@ -79,7 +79,9 @@ func (m *machine) beat(beat wire.Worker) {
 	}
 	for id, sent := range w.running {
 		if m.now.Sub(sent) > patience && !slices.Contains(beat.Running, id) {
-			m.settle(w, id).retry(id, m.now)
+			r := m.settle(w, id)
+			r.profile.retried(id.Stage, w.ID)
+			r.retry(id, m.now)
 		}
 	}
 	if drains {
@@ -94,15 +96,15 @@ func (m *machine) remove(w *worker) {
 	delete(m.numbered, w.number)
 	close(w.left)
 	for id := range w.running {
-		m.settle(w, id)
+		m.settle(w, id).profile.retried(id.Stage, w.ID)
 	}
 	for _, r := range m.runs {
 		delete(r.members, w)
 		clear(r.unreachable)
 		for _, s := range r.stages {
 			for task, holder := range s.holders {
-				if holder == w.number {
-					r.lose(s, int64(task))
+				if holder == w.number && r.lose(s, int64(task)) {
+					r.profile.retried(s.id, w.ID)
 				}
 			}
 		}
@@ -177,6 +179,7 @@ func (m *machine) settle(w *worker, id wire.TaskID) *run {
 	delete(w.running, id)
 	r := m.find(id.Job)
 	r.running--
+	r.profile.settled(id.Stage, m.now)
 	if s := r.stages[id.Stage]; s.holders[id.Number] == underWay {
 		s.holders[id.Number] = missing
 	}
@@ -198,6 +201,7 @@ func (m *machine) result(result wire.Result) bool {
 	}
 	if result.Failure != nil {
 		if expected {
+			r.profile.attempted(result, m.now)
 			m.failed(r, id, result.Failure)
 		}
 		return false
@@ -205,6 +209,7 @@ func (m *machine) result(result wire.Result) bool {
 	if !s.finish(id.Number, w.number) {
 		return false
 	}
+	r.profile.attempted(result, m.now)
 	if delete(r.unreachable, id); expected {
 		s.pace = cmp.Or(s.pace, m.now.Sub(sent))*7/8 + m.now.Sub(sent)/8
 	}
@@ -227,7 +232,9 @@ func (m *machine) failed(r *run, id wire.TaskID, failure *wire.Failure) {
 	switch lost := failure.Lost; {
 	case lost != nil && lost.Stage >= 0 && lost.Stage < id.Stage && lost.Number >= 0 && lost.Number < r.stages[lost.Stage].tasks:
 		// Many tasks may trip over one piece, so it is the piece that has a limited number of chances.
-		if r.lose(r.stages[lost.Stage], lost.Number) {
+		s := r.stages[lost.Stage]
+		if holder := m.name(s.holders[lost.Number]); r.lose(s, lost.Number) {
+			r.profile.retried(s.id, holder)
 			spent = blame(*lost)
 			m.replan(r)
 		}
@@ -285,6 +292,7 @@ func (m *machine) send(r *run, w *worker) bool {
 	m.turns++
 	s.holders[task], w.running[id] = underWay, m.now
 	r.running, r.turn = r.running+1, m.turns
+	r.profile.sent(s.id, m.now)
 	m.outbox = append(m.outbox, delivery{w, wire.Task{TaskID: id, Epoch: r.epoch, Plan: r.plan, Moves: r.moves}})
 	return true
 }

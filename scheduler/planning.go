@@ -40,7 +40,7 @@ func (d *driver) takeUp() error {
 	same := err == nil && c.fingerprint.Plan == d.record.Plan && d.record.Protocol == job.Protocol
 	if !same && !unplanned {
 		d.Log.Warn(fmt.Sprintf("job %s was begun by a build of outcore that plans it differently, so it begins again", d.record.ID))
-		if err := d.save((*job.Record).Restart); err != nil {
+		if err := d.restart(); err != nil {
 			return err
 		}
 		c, err = d.compile(nil)
@@ -49,6 +49,15 @@ func (d *driver) takeUp() error {
 		return err
 	}
 	return d.adopt(c)
+}
+
+// restart takes the job back to its beginning.
+func (d *driver) restart() error {
+	err := d.save((*job.Record).Restart)
+	if err == nil {
+		d.resumeAccounts()
+	}
+	return err
 }
 
 // grow follows a partial plan that is complete with the plan that its answers lead to.
@@ -64,7 +73,7 @@ func (d *driver) grow() error {
 	isOutput := func(s *exec.Stage) bool { return s.Role == exec.Outputs }
 	if slices.ContainsFunc(d.plan.Stages[d.common(c):], isOutput) { // what it wrote does not fit the longer plan
 		d.compiled = compiled{}
-		if err := d.save((*job.Record).Restart); err != nil {
+		if err := d.restart(); err != nil {
 			return err
 		}
 	}
@@ -111,6 +120,8 @@ const (
 
 // adopt records a plan as the job's, and gives the run the stages that are new.
 func (d *driver) adopt(c compiled) (err error) {
+	kept := d.common(c)
+	d.nameStages(c.plan, kept)
 	if d.record.Plan == "" && d.record.Restarts > 0 {
 		err = d.clearAway()
 	}
@@ -123,7 +134,6 @@ func (d *driver) adopt(c compiled) (err error) {
 	if err != nil {
 		return err
 	}
-	kept := d.common(c)
 	d.compiled, d.asked = c, map[*worker]error{}
 	home, err := d.homes()
 	if err != nil {
@@ -140,6 +150,25 @@ func (d *driver) adopt(c compiled) (err error) {
 		d.run.partial, d.run.home, d.run.aheadLimit = d.plan.Partial, home, aheadLimit
 	})
 	return nil
+}
+
+// nameStages tells the profile of a plan that keeps some stages of the present one.
+func (d *driver) nameStages(plan *exec.Plan, kept int) {
+	names := map[*exec.Stage]string{}
+	for _, planned := range plan.Stages[kept:] {
+		if planned.Leader() == planned {
+			names[planned] = job.StageName(planned)
+		}
+	}
+	d.step(func(*machine) {
+		if d.plan != nil {
+			d.run.profile.truncate(kept)
+		}
+		for planned, name := range names {
+			s := d.run.profile.stage(planned.ID)
+			s.Name, s.Planned = name, planned.Tasks()
+		}
+	})
 }
 
 // clearAway deletes the half-written outputs of a job that begins again. Its record has no plan until that is done,
@@ -176,6 +205,8 @@ func (d *driver) newStage(planned *exec.Stage) *stage {
 		id: planned.ID, tasks: planned.Tasks(), holders: make([]int32, planned.Tasks()),
 		spill: planned.OnlySpills(), inline: planned.Role == exec.Probes || planned.Role == exec.Reports,
 	}
+	read, written := planned.Traffic()
+	s.bytes, s.taskWeight = max(read, written), taskWeight(planned, read)
 	for _, member := range planned.Together() {
 		for _, id := range member.After {
 			s.after = append(s.after, d.plan.Stages[id].Leader().ID)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"outcore/internal/cluster/job"
 	"outcore/internal/cluster/wire"
 )
 
@@ -22,6 +23,8 @@ type stage struct {
 	// spill says that only other stages need it, and inline that its result comes to the scheduler.
 	spill, inline bool
 	taskBytes     float64 // of scratch disk, that each task takes
+	bytes         float64 // that it reads or writes, whichever is more
+	taskWeight    float64 // for the forecast
 
 	holders  []int32
 	done     int64
@@ -79,12 +82,13 @@ type run struct {
 	moves       int64
 	forget      []int
 	failure     error
+	profile     *profile
 }
 
 func newRun(id string, epoch int64) *run {
 	return &run{
 		id: id, epoch: epoch, changed: make(chan struct{}, 1), members: map[*worker]bool{},
-		failures: map[wire.TaskID]int{}, unreachable: map[wire.TaskID]time.Time{},
+		failures: map[wire.TaskID]int{}, unreachable: map[wire.TaskID]time.Time{}, profile: newProfile(job.Profile{}, new(job.Timeline)),
 	}
 }
 

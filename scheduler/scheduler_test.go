@@ -73,3 +73,20 @@ func TestAJobOfALaterProtocolIsRefused(t *testing.T) {
 	require.True(t, r.Refused)
 	require.Contains(t, r.Error, "protocol version")
 }
+
+func TestTheStagesOfAGrowingPlanAccountForEveryTask(t *testing.T) {
+	r := schedule(t, job.Record{Protocol: job.Protocol})
+	var all job.StageWork
+	for _, s := range r.Profile.Stages {
+		require.NotEmpty(t, s.Name)
+		require.Positive(t, s.Seconds)
+		require.Equal(t, s.Planned, s.Tasks)
+		all.Include(s)
+	}
+	require.Equal(t, r.Summary.Tasks, all.Tasks)
+	require.Equal(t, r.Summary.Traffic, all.Traffic)
+	require.Positive(t, all.Spilled)
+	require.Positive(t, min(all.Reading, all.Computing, all.Writing, all.Waiting))
+	require.Less(t, all.Busy(), 2*r.Profile.Seconds, "it has two slots")
+	require.NotEmpty(t, r.Timeline.Lanes)
+}

@@ -35,17 +35,17 @@ func (a *app) jobCommands() []*cobra.Command {
 	resume.Flags().BoolVar(&background, "background", false, "")
 	resume.Flags().Lookup("background").Hidden = true
 	return []*cobra.Command{
-		resume,
+		a.withStages(resume),
 		a.command(&cobra.Command{Use: "jobs", Short: "List the unfinished jobs and the latest others", Args: cobra.NoArgs}, a.jobs),
 		a.command(&cobra.Command{Use: "workers", Short: "List a cluster's workers", Args: cobra.NoArgs}, a.workers),
 		ofJob("status", "Describe a job", a.status),
-		ofJob("wait", "Wait for a job, and print its result", func(ctx context.Context, id string) error {
+		a.withStages(ofJob("wait", "Wait for a job, and print its result", func(ctx context.Context, id string) error {
 			record, err := a.session.Wait(ctx, id)
 			if err != nil {
 				return err
 			}
 			return a.report(record, record.Updated.Sub(record.Created))
-		}),
+		})),
 		ofJob("cancel", "End a job and free its disk", func(ctx context.Context, id string) error {
 			if err := a.session.Cancel(ctx, id); err != nil {
 				return err
@@ -67,10 +67,15 @@ func (a *app) completeJobs(c *cobra.Command, _ []string, _ string) (ids []string
 }
 
 func progressText(s report.Job) string {
-	if p := s.Progress; p.Stage > 0 {
-		return fmt.Sprintf("stage %d/%d, %d/%d tasks", p.Stage, p.Stages, p.Done, p.Tasks)
+	p := s.Progress
+	if p.Stage == 0 {
+		return "-"
 	}
-	return "-"
+	text := fmt.Sprintf("stage %d/%d, %d/%d tasks; %.0f%%", p.Stage, p.Stages, p.Done, p.Tasks, 100*p.Share())
+	if p.Left > 0 && s.State == job.Running {
+		text += ", " + timeLeft(p.Left)
+	}
+	return text
 }
 
 func (a *app) jobs(ctx context.Context, _ []string) error {
@@ -103,6 +108,9 @@ func (a *app) status(ctx context.Context, id string) error {
 		}
 		if s.Error != "" {
 			rows = append(rows, []any{"error", s.Error})
+		}
+		if stages := stageTable(status.Profile); stages != "" {
+			return rows.String() + "\n" + stages
 		}
 		return rows.String()
 	})

@@ -21,6 +21,7 @@ type app struct {
 	cli.Flags
 	chunk       string
 	json, quiet bool
+	verbose     bool     // a job's summary has its stages
 	printed     bool     // the one JSON document
 	submitted   string   // the ID of the job, if this command submitted one
 	warnings    []string // that have been given

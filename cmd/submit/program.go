@@ -85,7 +85,7 @@ func (a *app) programCommands() []*cobra.Command {
 		return a.print(e, func() string { return explanationText(e, verbose) })
 	}), outputHelp)
 	explain.Flags().BoolVarP(&verbose, "verbose", "v", false, "say what each of the planner's passes did or declined; with --json, add the logical graph")
-	return []*cobra.Command{run, explain, a.plotCommand()}
+	return []*cobra.Command{a.withStages(run), explain, a.plotCommand()}
 }
 
 // request reads a program, its bindings and its outputs from a command line.

@@ -49,8 +49,9 @@ func (a *app) report(record job.Record, took time.Duration) error {
 		Seconds  float64         `json:"seconds"`
 		Results  []report.Result `json:"results"`
 		Summary  job.Summary     `json:"summary"`
+		Stages   []job.StageWork `json:"stages,omitempty"`
 		Warnings []string        `json:"warnings,omitempty"`
-	}{record.ID, took.Seconds(), all, record.Summary, a.warnings}
+	}{record.ID, took.Seconds(), all, record.Summary, record.Profile.Stages, a.warnings}
 	return a.print(document, func() (text string) {
 		for _, r := range all {
 			switch {
@@ -62,8 +63,11 @@ func (a *app) report(record job.Record, took time.Duration) error {
 				text += r.Heading() + "\n" + r.Text + "\n"
 			}
 		}
-		if record.Summary.Tasks > 0 && (len(record.Spec.Outputs) > 0 || took > time.Second || record.Summary.Devices["cpu"] < record.Summary.Tasks) {
+		if record.Summary.Tasks > 0 && (a.verbose || len(record.Spec.Outputs) > 0 || took > time.Second || record.Summary.Devices["cpu"] < record.Summary.Tasks) {
 			a.say(fmt.Sprintf("%.2f s; %s", took.Seconds(), summarize(record.Summary)))
+		}
+		if stages := stageTable(record.Profile); a.verbose && stages != "" {
+			a.say(strings.TrimSuffix(stages, "\n"))
 		}
 		return text
 	})

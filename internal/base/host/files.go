@@ -79,8 +79,8 @@ func Rename(from, to string) error {
 
 // Disk is a filesystem.
 type Disk struct {
-	ID   uint64
-	Free int64
+	ID         uint64
+	Free, Size int64
 }
 
 // DiskOf returns the filesystem of a path.
@@ -90,7 +90,8 @@ func DiskOf(path string) (Disk, error) {
 	if err := errors.Join(unix.Stat(path, &file), unix.Statfs(path, &system)); err != nil {
 		return Disk{}, &fs.PathError{Op: "checking free space in", Path: path, Err: err}
 	}
-	return Disk{uint64(file.Dev), int64(system.Bavail) * int64(system.Bsize)}, nil //nolint:unconvert // the types differ by system
+	block := int64(system.Bsize)                                                                   //nolint:unconvert // its type differs by system
+	return Disk{uint64(file.Dev), int64(system.Bavail) * block, int64(system.Blocks) * block}, nil //nolint:unconvert // the types differ by system
 }
 
 // Usage returns the bytes of disk that a file or folder takes.

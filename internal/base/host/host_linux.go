@@ -43,6 +43,14 @@ func BootID() string {
 	return strings.TrimSpace(string(id))
 }
 
+// Resident returns the bytes of this process that are in memory, or 0 if they are not known.
+func Resident() int64 {
+	var size, resident int64
+	pages, _ := os.ReadFile("/proc/self/statm")
+	_, _ = fmt.Sscan(string(pages), &size, &resident)
+	return resident * int64(os.Getpagesize())
+}
+
 // Pages is a range of addresses.
 type Pages struct{ From, To uintptr }
 

@@ -26,6 +26,9 @@ func BootID() string {
 	return id
 }
 
+// Resident returns 0.
+func Resident() int64 { return 0 }
+
 // Pages is a range of addresses.
 type Pages struct{ From, To uintptr }
 

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"outcore/chunk"
 	"outcore/internal/base/fault"
@@ -139,6 +140,9 @@ type Task struct {
 	Slot    *Slot
 	Offload exec.Offload
 	Traffic job.Traffic
+	Spilled int64     // the part of Traffic.Written that went to scratch
+	Times   job.Times // but for Waiting, which a task cannot know
+	began   time.Time
 	reading context.Context // has the meter
 	writing []format.Background
 	// DeviceFault is why the task was done again on the CPU.
@@ -152,9 +156,17 @@ type Task struct {
 func (t *Task) Compute(ctx context.Context, emit func(tile strided.Array) error) error {
 	t.ctx, t.Slot.Since = ctx, t.Inputs.spec.Began
 	t.Slot.Reset(t.Slot.Memory[t.Plan.Budget:t.Inputs.spec.Budget])
+	t.began = time.Now()
+	defer func() { t.Times.Computing = max(t.seconds()-t.Times.Reading-t.Times.Writing, 0) }()
 	defer t.readAhead(ctx)()
 	return t.compute(ctx, emit)
 }
+
+// seconds returns the time since the task began. It reads only the monotonic clock, which is the quicker.
+func (t *Task) seconds() float64 { return time.Since(t.began).Seconds() }
+
+// charge adds the time since a reading of seconds to one of the task's Times.
+func (t *Task) charge(to *float64, since float64) { *to += t.seconds() - since }
 
 func (t *Task) compute(ctx context.Context, emit func(tile strided.Array) error) error {
 	err := t.Plan.RunTogether(ctx, t.Stage, t.Number, t.Slot.Memory, t, &t.Offload, func(s *exec.Stage, tile strided.Array) error {
@@ -164,6 +176,10 @@ func (t *Task) compute(ctx context.Context, emit func(tile strided.Array) error)
 		if t.Stage = s; s.Role == exec.Spills || s.Role == exec.Outputs {
 			t.Traffic.Written += int64(len(tile.Data))
 		}
+		if s.Role == exec.Spills {
+			t.Spilled += int64(len(tile.Data))
+		}
+		defer t.charge(&t.Times.Writing, t.seconds())
 		return emit(tile)
 	})
 	if errors.Is(err, exec.ErrDevice) {
@@ -180,6 +196,7 @@ func (t *Task) metered(read func(ctx context.Context) (moved int64, err error)) 
 	if t.reading == nil {
 		t.reading = meter.With(t.ctx, &t.Slot.meter)
 	}
+	defer t.charge(&t.Times.Reading, t.seconds())
 	moved, err := read(t.reading)
 	t.Traffic.Add(job.Traffic{Read: t.Slot.meter.Take() + t.Inputs.shared.Take(), Moved: moved})
 	return err
@@ -218,6 +235,7 @@ func (t *Task) WriteFile(sink format.Sink, tile strided.Array) error {
 // Written calls record once the task's tiles would outlive this process. That may be after it has returned, so that the
 // next task is computed while the disk takes this one's tile.
 func (t *Task) Written(record func() error) error {
+	defer t.charge(&t.Times.Writing, t.seconds())
 	if len(t.writing) == 1 && len(t.Stage.Together()) == 1 {
 		return t.writing[0].After(record)
 	}

@@ -55,6 +55,10 @@ type Record struct {
 	Results  []Result `json:"results,omitempty"`
 	Error    string   `json:"error,omitempty"`
 	Refused  bool     `json:"refused,omitempty"`
+
+	Profile Profile `json:"profile,omitzero"`
+	// Timeline is nil if it is too long to be kept here. Records.Timeline finds it in either case.
+	Timeline *Timeline `json:"timeline,omitempty"`
 }
 
 // Result is an output or a report.
@@ -74,6 +78,18 @@ type Progress struct {
 	Tasks  int64  `json:"tasks"`
 	// Bytes is about how much the whole stage reads or writes, whichever is more.
 	Bytes float64 `json:"bytes"`
+	// Fraction estimates how much of the whole job is done, and never falls. Left estimates the seconds until it ends, and
+	// is 0 while those are not known.
+	Fraction float64 `json:"fraction"`
+	Left     float64 `json:"seconds_left,omitempty"`
+}
+
+// Share returns Fraction or, where no scheduler estimates that, the share that is done if all stages are equally long.
+func (p Progress) Share() float64 {
+	if p.Fraction > 0 || p.Tasks == 0 {
+		return p.Fraction
+	}
+	return (float64(p.Stage-1) + float64(p.Done)/float64(p.Tasks)) / float64(p.Stages)
 }
 
 // Traffic counts bytes. Read is what disks and S3 delivered: with gaps and checksums, and before decompression. The
@@ -101,6 +117,7 @@ type Summary struct {
 // of them is swept, and can never mix with the new blocks. Its drafts are for the caller to discard.
 func (r *Record) Restart() {
 	r.Protocol, r.Plan, r.Facts, r.Progress = Protocol, "", nil, Progress{}
+	r.Profile, r.Timeline = Profile{}, nil
 	r.Restarts++
 	r.Spec.Outputs = slices.Clone(r.Spec.Outputs)
 	for i, o := range r.Spec.Outputs {

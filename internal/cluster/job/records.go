@@ -28,6 +28,7 @@ type Records struct {
 	// Open holds the jobs that still have files, and past those that have been cleaned up after.
 	Open, past kv.Table[Record]
 	pins       kv.Table[pin]
+	timelines  kv.Table[Timeline]
 	Claims     kv.Table[Claim]
 	Leases     kv.Table[Lease]
 }
@@ -54,6 +55,7 @@ type Lease struct {
 func NewRecords(records kv.Store) *Records {
 	return &Records{store.NewCatalog(records), kv.Table[Record]{Store: records, Kind: "job"},
 		kv.Table[Record]{Store: records, Kind: "past"}, kv.Table[pin]{Store: records, Kind: "pin"},
+		kv.Table[Timeline]{Store: records, Kind: "timeline"},
 		kv.Table[Claim]{Store: records, Kind: "claim"}, kv.Table[Lease]{Store: records, Kind: "lease"}}
 }
 
@@ -159,6 +161,9 @@ func (s *Records) forgetOldest(ctx context.Context, latest string) error {
 		}
 		if r.Spec.Key != "" {
 			err = errors.Join(err, s.Claims.Delete(ctx, r.Spec.Key, kv.Any))
+		}
+		if r.Timeline == nil {
+			err = errors.Join(err, s.timelines.Delete(ctx, id, kv.Any))
 		}
 		err = errors.Join(err, s.past.Delete(ctx, id, kv.Any))
 	}

@@ -29,7 +29,7 @@ func (m *member) routes() http.Handler {
 
 func (m *member) metrics() *prometheus.Registry {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), stageMetrics(m.worker.StageWork))
 	counter := func(name, help string, value func(worker.Stats) int64) {
 		registry.MustRegister(prometheus.NewCounterFunc(prometheus.CounterOpts{Namespace: "outcore", Name: name, Help: help},
 			func() float64 { return float64(value(m.worker.Stats())) }))

@@ -1,6 +1,10 @@
 package report
 
-import "outcore/internal/cluster/wire"
+import (
+	"slices"
+
+	"outcore/internal/cluster/wire"
+)
 
 // Worker is a running worker.
 type Worker struct {
@@ -16,12 +20,21 @@ type Worker struct {
 	Durable   bool     `json:"durable"`
 	Scheduler bool     `json:"scheduler"`
 	Draining  bool     `json:"draining"`
+	wire.Load
+	// Jobs are those whose tasks it is running.
+	Jobs []string `json:"jobs,omitempty"`
 }
 
 // NewWorker describes a worker by its heartbeat.
 func NewWorker(w wire.Worker) Worker {
+	var jobs []string
+	for _, task := range w.Running {
+		jobs = append(jobs, task.Job)
+	}
+	slices.Sort(jobs)
 	return Worker{
 		ID: w.ID, Host: w.Host, URL: w.URL, Device: w.Device, Memory: w.Memory, Slots: w.Slots, Running: len(w.Running),
 		FreeDisk: w.FreeDisk, Shares: w.Shares, Durable: w.Durable, Scheduler: w.Scheduler, Draining: w.Draining,
+		Load: w.Load, Jobs: slices.Compact(jobs),
 	}
 }

@@ -35,11 +35,22 @@ type Worker struct {
 	Shares   []string `json:"shares,omitempty"` // the folders under which it opens paths
 	Durable  bool     `json:"durable"`
 	FreeDisk int64    `json:"free_disk"`
+	Load
 
 	Scheduler bool     `json:"scheduler"`
 	Draining  bool     `json:"draining,omitempty"`
 	Gone      bool     `json:"gone,omitempty"`
 	Running   []TaskID `json:"running,omitempty"`
+}
+
+// Load is a worker's use of its machine.
+type Load struct {
+	Resident int64 `json:"resident_bytes"` // of its process, or 0 if the system does not say
+	Disk     int64 `json:"disk_bytes"`     // the size of the disk that FreeDisk is of
+	// The rates are of the tasks that ended in the last few seconds.
+	ReadRate  int64 `json:"bytes_read_per_second"`
+	WriteRate int64 `json:"bytes_written_per_second"`
+	TasksDone int64 `json:"tasks_done"`
 }
 
 // CheckProtocol refuses a worker that would not understand this process.
@@ -71,6 +82,9 @@ type Task struct {
 type Result struct {
 	TaskID
 	job.Traffic
+	job.Times
+	Spilled  int64    `json:"bytes_spilled,omitempty"`
+	Slot     int      `json:"slot,omitempty"`
 	Plan     string   `json:"plan"` // of its Task
 	Worker   string   `json:"worker"`
 	Instance string   `json:"instance"`

@@ -40,7 +40,7 @@ func (w *Worker) perform(c wire.Command) (reply wire.Reply, err error) {
 	case c.Verb == wire.Release && (r.State.Ended() || r.State == job.Computed):
 		err = w.release(&r)
 	case c.Verb == wire.Pause && (r.State == job.Interrupted || r.Plan == ""):
-		w.close(c.Job)
+		w.close(c.Job, "paused")
 	case c.Epoch != r.Epoch:
 		err = errStale
 	case c.Verb == wire.Discard && r.State == job.Running && r.Plan == "":
@@ -120,7 +120,7 @@ func (w *Worker) prepare(r *job.Record) (reply wire.Reply, err error) {
 	j := w.jobs[r.ID]
 	w.mu.Unlock()
 	if j != nil && j.restarts < r.Restarts { // its outputs are no longer those that are open here
-		w.closeLocked(r.ID)
+		w.closeLocked(r.ID, "restarted")
 		j = nil
 	}
 	if j == nil {
@@ -133,31 +133,33 @@ func (w *Worker) prepare(r *job.Record) (reply wire.Reply, err error) {
 		w.mu.Lock()
 		w.jobs[r.ID] = j
 		w.mu.Unlock()
+		w.Log.Info("job started", "job", r.ID)
 	}
 	return j.prepare(r)
 }
 
-// close stops a job's tasks and closes its files.
-func (w *Worker) close(id string) {
+// close stops a job's tasks and closes its files. The state is for the log.
+func (w *Worker) close(id, state string) {
 	w.opening.Lock()
 	defer w.opening.Unlock()
-	w.closeLocked(id)
+	w.closeLocked(id, state)
 }
 
 // closeLocked is close for a caller that holds w.opening.
-func (w *Worker) closeLocked(id string) {
+func (w *Worker) closeLocked(id, state string) {
 	w.mu.Lock()
 	j := w.jobs[id]
 	delete(w.jobs, id)
 	w.mu.Unlock()
 	if j != nil {
 		j.close()
+		j.logEnd(state)
 	}
 }
 
 // release deletes what is left of a job that needs no more computing.
 func (w *Worker) release(r *job.Record) error {
-	w.close(r.ID)
+	w.close(r.ID, string(r.State))
 	err := errors.Join(os.RemoveAll(w.scratchOf(r)), w.discardDrafts(r))
 	for _, o := range r.Spec.Outputs {
 		if store.IsVersion(o.Version) {
@@ -211,7 +213,7 @@ func (w *Worker) reconcile() error {
 	for _, id := range ids {
 		switch r, _, failed := w.Records.Get(w.ctx, id); {
 		case errors.Is(failed, kv.ErrMissing) && job.IsID(id):
-			w.close(id)
+			w.close(id, "forgotten")
 			err = errors.Join(err, os.RemoveAll(filepath.Join(w.Scratch, id)))
 		case failed == nil && (r.State.Ended() || r.State == job.Computed):
 			err = errors.Join(err, w.release(&r))

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"outcore/internal/base/fault"
 	"outcore/internal/cluster/execute"
@@ -28,6 +29,7 @@ type openJob struct {
 	id       string
 	spec     job.Spec
 	restarts int
+	opened   time.Time
 	ctx      context.Context
 	cancel   func()
 	epoch    atomic.Int64
@@ -41,6 +43,10 @@ type openJob struct {
 	mu     sync.Mutex
 	moves  [2]int64 // the epoch and count of moves that places is good for
 	places map[int]store.Holders
+
+	// These belong to the worker's lock.
+	work       job.Work
+	stageNames map[int]string // of the stages that it has run tasks of
 }
 
 // derivedPlan is a plan that is known to be the scheduler's.
@@ -58,7 +64,7 @@ func (w *Worker) scratchOf(r *job.Record) string {
 }
 
 func (w *Worker) open(r *job.Record) (*openJob, error) {
-	j := &openJob{w: w, id: r.ID, spec: r.Spec, restarts: r.Restarts}
+	j := &openJob{w: w, id: r.ID, spec: r.Spec, restarts: r.Restarts, opened: time.Now(), stageNames: map[int]string{}}
 	j.ctx, j.cancel = context.WithCancel(w.ctx)
 	var err error
 	if j.inputs, err = execute.OpenInputs(j.ctx, &j.spec, w.Records.Catalog, w.Tensors); err != nil {
@@ -140,6 +146,9 @@ func (j *openJob) replan(r *job.Record) (*derivedPlan, error) {
 		j.plan.Store(nil)
 		return nil, fmt.Errorf("writing the job's journal: %w", err)
 	}
+	j.w.mu.Lock()
+	clear(j.stageNames) // their numbers may stand for other stages now
+	j.w.mu.Unlock()
 	j.plan.Store(&derivedPlan{plan, derived.Plan, len(r.Facts)})
 	return j.plan.Load(), nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"outcore/internal/base/meter"
 	"outcore/internal/base/paged"
@@ -31,8 +32,15 @@ func (j *openJob) run(task wire.Task, result *wire.Result) error {
 		j.moves, j.places = moves, map[int]store.Holders{}
 	}
 	j.mu.Unlock()
+	j.noteStage(plan, task.Stage)
+	asked := time.Now()
 	err := j.w.slots.Use(j.ctx, func(slot *execute.Slot) error {
+		waited := result.Waiting + time.Since(asked).Seconds()
 		t := &execute.Task{Plan: plan.Plan, Stage: plan.Stages[task.Stage], Number: task.Number, Inputs: j.inputs, Spills: j.readSpill, Slot: slot}
+		defer func() {
+			result.Spilled, result.Times = t.Spilled, t.Times
+			result.Waiting = waited
+		}()
 		t.Offload = j.w.offload(slot, j.spec.Device)
 		inline := t.Stage.Role == exec.Probes || t.Stage.Role == exec.Reports
 		err := t.Compute(j.ctx, func(tile strided.Array) error {

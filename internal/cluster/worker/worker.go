@@ -61,14 +61,9 @@ type Worker struct {
 	mu      sync.Mutex
 	jobs    map[string]*openJob
 	running map[wire.TaskID]jetstream.Msg
-	stats   Stats
-}
-
-// Stats counts what a worker has done.
-type Stats struct {
-	job.Traffic
-	Done, Failed  int64
-	Running, Jobs int
+	total   job.Work
+	byStage map[string]job.Work
+	samples []sample // of total, at the latest heartbeats
 }
 
 // Start starts a worker, and returns once it has announced itself.
@@ -85,7 +80,7 @@ func Start(config Config) (*Worker, error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	w := &Worker{
 		Config: config, instance: job.NewID(), slots: slots, ctx: ctx,
-		jobs: map[string]*openJob{}, running: map[wire.TaskID]jetstream.Msg{},
+		jobs: map[string]*openJob{}, running: map[wire.TaskID]jetstream.Msg{}, byStage: map[string]job.Work{},
 	}
 	commands, err := wire.Serve(w.Bus, wire.SubjectCommands(w.Tensors.Self), w.perform)
 	var consumer jetstream.Consumer
@@ -97,8 +92,8 @@ func Start(config Config) (*Worker, error) {
 		return nil, err
 	}
 	var loops sync.WaitGroup
-	for range config.Budget.Slots {
-		loops.Go(func() { w.pull(consumer) })
+	for slot := range config.Budget.Slots {
+		loops.Go(func() { w.pull(consumer, slot) })
 	}
 	loops.Go(w.beatAlways)
 	if !w.Alone {
@@ -129,7 +124,7 @@ func (w *Worker) Drain(ctx context.Context) {
 func (w *Worker) Stop() error {
 	w.stop()
 	for _, id := range w.openJobs() {
-		w.close(id)
+		w.close(id, "left")
 	}
 	w.slots.Close()
 	_ = w.beat(true) // or else it is missed a little later
@@ -140,14 +135,6 @@ func (w *Worker) openJobs() []string {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return slices.Collect(maps.Keys(w.jobs))
-}
-
-// Stats returns the counts so far.
-func (w *Worker) Stats() Stats {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.stats.Running, w.stats.Jobs = len(w.running), len(w.jobs)
-	return w.stats
 }
 
 var (
@@ -172,7 +159,7 @@ func (w *Worker) beat(gone bool) error {
 	beat := wire.Worker{
 		ID: w.Tensors.Self, Instance: w.instance, Protocol: job.Protocol, Host: name, URL: w.URL,
 		Memory: w.Budget.Memory, Slots: w.Budget.Slots, Budget: int64(w.Budget.Task), Device: w.Device.Kind(), Always: w.Device.Always,
-		Shares: w.Shares, Durable: w.Tensors.Durable != nil, FreeDisk: disk.Free,
+		Shares: w.Shares, Durable: w.Tensors.Durable != nil, FreeDisk: disk.Free, Load: w.load(disk),
 		Scheduler: w.Scheduling.Load(), Draining: w.draining.Load(), Gone: gone,
 	}
 	w.mu.Lock()
@@ -223,13 +210,14 @@ func (w *Worker) consumer() (jetstream.Consumer, error) {
 }
 
 // pull takes one task at a time, so the worker never holds more than it has slots for.
-func (w *Worker) pull(consumer jetstream.Consumer) {
-	for w.ctx.Err() == nil {
+func (w *Worker) pull(consumer jetstream.Consumer, slot int) {
+	for idle := time.Now(); w.ctx.Err() == nil; {
 		ctx, cancel := context.WithTimeout(w.ctx, 2*wire.Heartbeat)
 		message, err := consumer.Next(jetstream.FetchContext(ctx))
 		cancel()
 		if err == nil {
-			w.handle(message)
+			w.handle(message, slot, idle)
+			idle = time.Now()
 			continue
 		}
 		// A consumer that NATS has lost looks much like one with nothing to deliver.
@@ -239,7 +227,8 @@ func (w *Worker) pull(consumer jetstream.Consumer) {
 	}
 }
 
-func (w *Worker) handle(message jetstream.Msg) {
+// handle runs a task in a slot that has been idle since some time.
+func (w *Worker) handle(message jetstream.Msg, slot int, idle time.Time) {
 	defer message.Ack() //nolint:errcheck // a task that comes again is answered again
 	var task wire.Task
 	if err := json.Unmarshal(message.Data(), &task); err != nil {
@@ -255,9 +244,10 @@ func (w *Worker) handle(message jetstream.Msg) {
 	if duplicate {
 		return
 	}
-	result := wire.Result{TaskID: task.TaskID, Plan: task.Plan, Worker: w.Tensors.Self, Instance: w.instance}
+	result := wire.Result{TaskID: task.TaskID, Plan: task.Plan, Worker: w.Tensors.Self, Instance: w.instance, Slot: slot}
 	err := errStale
 	if j != nil {
+		result.Waiting = min(time.Since(idle), time.Since(j.opened)).Seconds()
 		err = j.run(task, &result)
 	}
 	if err != nil {
@@ -265,12 +255,7 @@ func (w *Worker) handle(message jetstream.Msg) {
 	}
 	w.mu.Lock()
 	delete(w.running, task.TaskID)
-	if w.stats.Add(result.Traffic); err == nil {
-		w.stats.Done++
-	} else if !errors.Is(err, errStale) {
-		w.stats.Failed++
-		w.Log.Warn("task failed", "job", task.Job, "stage", task.Stage, "task", task.Number, "error", err)
-	}
+	w.count(j, &result, err)
 	w.mu.Unlock()
 	if !errors.Is(err, errStale) {
 		_, _ = w.Bus.JS.PublishAsync(wire.SubjectResults, wire.Encode(result)) // the scheduler notices one that is lost

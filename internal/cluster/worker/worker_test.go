@@ -2,6 +2,8 @@ package worker
 
 import (
 	"log/slog"
+	"runtime"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -124,4 +126,32 @@ func TestOnlyItsOwnClustersRecordsMakeAWorkerDeleteBlocks(t *testing.T) {
 	s.Cluster = "ours"
 	require.NoError(t, s.reconcile())
 	require.NoDirExists(t, s.Tensors.Local.Folder(m.Version))
+}
+
+func TestAWorkerLogsAJobsStartStagesAndEnd(t *testing.T) {
+	s := newScene(t)
+	var log strings.Builder
+	s.Log = slog.New(slog.NewTextHandler(&log, nil))
+	s.finished()
+	for number := range int64(2) {
+		require.NoError(t, s.run(number, 0, s.record.Plan))
+	}
+	s.change(func(r *job.Record) { r.State = job.Cancelled })
+	require.NoError(t, s.release(&s.record))
+	require.Regexp(t, `^.*"job started" job=job\n.*"stage started" job=job stage=1 stages=1 name=\w+.*\n.*"job ended here" job=job state=cancelled .*\n$`, log.String())
+}
+
+func TestAHeartbeatHasTheWorkersLoad(t *testing.T) {
+	s := newScene(t)
+	s.mu.Lock()
+	s.count(nil, &wire.Result{Traffic: job.Traffic{Read: 1 << 30}}, nil)
+	s.mu.Unlock()
+	require.NoError(t, s.beat(false))
+	workers, err := s.Bus.Alive(t.Context())
+	require.NoError(t, err)
+	w := workers[0]
+	require.Greater(t, w.Disk, w.FreeDisk)
+	require.Positive(t, w.ReadRate)
+	require.Equal(t, []int64{0, 1}, []int64{w.WriteRate, w.TasksDone})
+	require.Equal(t, runtime.GOOS == "linux", w.Resident > 1<<20)
 }
