@@ -73,7 +73,7 @@ func assignElements(key value, x *expr.Node, v value) *expr.Node {
 	default:
 		y = s.assignIndexed(v.of(values), y)
 	}
-	return overlay(key.s.g, x, origin, dims, y)
+	return overlay(key.s.g, x, origin, dims, y).WithAxes(x.Axes)
 }
 
 // assigned returns the right side of an assignment as a tensor of a type.

@@ -163,6 +163,9 @@ func (v value) invoke(f method, positional []value, named map[string]value) any 
 			c.raise(calls.TypeError, "%s needs the argument %q", f.name, known[i])
 		}
 	}
+	if c.numberAxes(f.function); keepsAxes(f.name) {
+		return c.likeFirst(f.function, f.do(c))
+	}
 	return f.do(c)
 }
 

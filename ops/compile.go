@@ -12,6 +12,7 @@ import (
 	"outcore/chunk"
 	"outcore/internal/base/fault"
 	"outcore/internal/exec"
+	"outcore/internal/exec/strided"
 	"outcore/internal/expr"
 	"outcore/internal/lang"
 	"outcore/internal/plan"
@@ -38,17 +39,24 @@ type Request struct {
 	KeepGraph bool
 	// Without names passes of the planner to turn off.
 	Without []string
+	// Keys, if any, has the program run once for each. There a name stands for the input NAME:KEY, if there is one.
+	Keys []string
 }
 
 // Output is a result to be written.
 type Output struct {
 	Name string // an assigned name, or empty for the program's last value
-	// Blocks says that it is kept in chunks: of shape Chunk if that has its rank, or else of about ChunkBytes.
+	// Blocks says that it is kept in chunks: of shape Chunk if that has its rank, or else of about ChunkBytes. With
+	// both, they are a multiple of Chunk that has about ChunkBytes.
 	Blocks     bool
 	Chunk      chunk.Shape
 	ChunkBytes int64
 	// Sketch, if not empty, is the kind of reduction for a picture that is written in place of the result.
 	Sketch string
+	// Key says from which run of the program it comes, if the request has Keys.
+	Key string
+	// Copy, if not empty, is an input that is written in the place of a value. It is sliced as the outputs of Name are.
+	Copy string
 }
 
 // Result describes an output, or a part of the reported value.
@@ -56,6 +64,8 @@ type Result struct {
 	Name  string      `json:"name,omitempty"`
 	DType chunk.DType `json:"dtype,omitempty"`
 	Shape chunk.Shape `json:"shape"`
+	// Dimensions names each axis, or is nil. An axis without a name has an empty one.
+	Dimensions []string `json:"dimensions,omitempty"`
 	// Edge, if not 0, is how many elements at each end of a longer axis are reported.
 	Edge int64 `json:"edge,omitempty"`
 	// Text stands for a reported value that is not a tensor.
@@ -100,10 +110,16 @@ type outcome struct {
 
 func (s *scope) finish(planner *plan.Planner, o outcome) (*exec.Plan, []Result, error) {
 	s.warnOfPacking(planner, o.targets)
+	for _, warning := range s.warnings {
+		planner.Warn("%s", warning)
+	}
+	for i, target := range o.targets {
+		o.targets[i].Node = target.Node.Bare()
+	}
 	p, err := planner.Finish(o.targets)
 	for i := 0; err == nil && i < len(p.Stages); i++ {
-		if stage := p.Stages[i]; stage.Role == exec.Outputs && o.targets[stage.Index].Blocks {
-			stage.Origins, stage.Holds = expr.Origins(o.values[stage.Index].Node), expr.Holds(o.values[stage.Index].Node)
+		if stage := p.Stages[i]; stage.Role == exec.Outputs && s.request.Outputs[stage.Index].Sketch == "" {
+			stage.Provenance = expr.ProvenanceOf(o.values[stage.Index].Node, s.decoded)
 		}
 	}
 	if err == nil && s.request.KeepGraph && o.values != nil {
@@ -115,7 +131,9 @@ func (s *scope) finish(planner *plan.Planner, o outcome) (*exec.Plan, []Result, 
 // run evaluates the program, and returns its outcome, which may be pending.
 func (s *scope) run() (value, error) {
 	evaluate := s.runText
-	if s.request.Graph != nil {
+	if s.request.Keys != nil {
+		return s.runEach()
+	} else if s.request.Graph != nil {
 		evaluate = s.runGraph
 	}
 	last, names, err := evaluate()
@@ -124,17 +142,24 @@ func (s *scope) run() (value, error) {
 	} else if len(s.request.Outputs) == 0 {
 		return last.whenKnown([]value{last}, func(known []value) any { return s.report(known[0], names) }), nil
 	}
-	var values []value
-	for _, output := range s.request.Outputs {
-		v, assigned := s.variables[output.Name]
-		if output.Name == "" {
-			v = last
-		} else if !assigned {
-			return last, fmt.Errorf("the program assigns nothing to the output %q%s", output.Name, lang.Suggest(output.Name, keys(s.variables)))
+	values := make([]value, len(s.request.Outputs))
+	for i, output := range s.request.Outputs {
+		if values[i], err = s.valueOf(output, last); err != nil {
+			return last, err
 		}
-		values = append(values, v)
 	}
 	return last.whenKnown(values, func(known []value) any { return s.outputs(known) }), nil
+}
+
+// valueOf returns an output's value, once the program has run.
+func (s *scope) valueOf(output Output, last value) (value, error) {
+	v, assigned := s.variables[output.Name]
+	if output.Name == "" {
+		return last, nil
+	} else if !assigned {
+		return v, fmt.Errorf("the program assigns nothing to the output %q%s", output.Name, lang.Suggest(output.Name, keys(s.variables)))
+	}
+	return v, nil
 }
 
 // outputs returns the outcome of a request that has outputs, given the value of each.
@@ -149,9 +174,11 @@ func (s *scope) outputs(values []value) (o outcome) {
 		if output.Sketch != "" {
 			target.Node = sketchOf(v, output.Sketch)
 		} else if output.Blocks && len(output.Chunk) == x.Rank() {
-			target.Chunk = output.Chunk
+			if target.Chunk = output.Chunk; output.ChunkBytes > 0 {
+				target.Chunk = strided.Fit(x.Shape, output.Chunk, max(output.ChunkBytes/x.Size(), output.Chunk.Size()))
+			}
 		}
-		o.targets, o.results = append(o.targets, target), append(o.results, Result{Name: output.Name, DType: x.DType, Shape: x.Shape})
+		o.targets, o.results = append(o.targets, target), append(o.results, Result{Name: output.Name, DType: x.DType, Shape: x.Shape, Dimensions: x.Dimensions()})
 		o.values = append(o.values, expr.Output{Name: output.Name, Node: x})
 	}
 	return o

@@ -107,7 +107,8 @@ func diff(c *call) any {
 		c.arg("n").fail("n may be at most 100")
 	}
 	for range order {
-		x = c.use(subtract, c.use("slice_axis", x, axis, 1, nil), c.use("slice_axis", x, axis, nil, -1))
+		later := c.use("slice_axis", x, axis, 1, nil) // as in xarray, a difference has the coordinates of its second element
+		x = c.use(subtract, later, c.use("slice_axis", x, axis, nil, -1)).WithAxes(later.Axes)
 	}
 	return x
 }

@@ -20,9 +20,11 @@ func init() {
 		x := packedSource(c)
 		name := x.Op.(expr.Input).Name
 		if encoding := c.s.layouts[name].Encoding; encoding != nil && encoding.Decoded == 0 {
-			return decodedInput(c, exec.DecodedName(name))
+			return decodedInput(c, exec.DecodedName(name)).WithAxes(x.Axes)
 		} else if encoding != nil {
-			return decode(c, x, encoding)
+			y := decode(c, x, encoding)
+			c.s.decoded[y.Bare()] = exec.DecodedName(name)
+			return y
 		}
 		return x
 	})
@@ -37,7 +39,7 @@ func packedSource(c *call) *expr.Node {
 	}
 	c.arg("x").notRaw()
 	input.Packed = true
-	return c.g.Named(x.Label, input)
+	return c.g.Named(x.Label, input).WithAxes(x.Axes)
 }
 
 // notRaw takes back the use of a source's name, where that reads none of its elements unawares.
@@ -98,8 +100,9 @@ func (s *scope) warnOfPacking(planner *plan.Planner, targets []plan.Target) {
 	}
 	for _, name := range encoded {
 		if used[name] > 0 {
-			planner.Warn("%[1]s holds packed values (it has %[2]s); write decode(%[1]s) for the values that they stand for, or packed(%[1]s) to use them as they are",
-				name, strings.Join(s.layouts[name].Encoding.Attributes, ", "))
+			bound, _, _ := strings.Cut(name, ":") // the name of a key's input starts with the program's
+			planner.Warn("%[1]s holds packed values (it has %[2]s); write decode(%[3]s) for the values that they stand for, or packed(%[3]s) to use them as they are",
+				name, strings.Join(s.layouts[name].Encoding.Attributes, ", "), bound)
 		}
 	}
 }

@@ -68,7 +68,7 @@ func padWidths(c *call, x *expr.Node, mode string) []expr.Pad {
 	}
 	if byAxis, ok := widths.data.(dict); ok {
 		for i := 0; i < len(byAxis); i += 2 {
-			set(byAxis[i].axis(x.Rank()), widths.of(byAxis[i+1].data).pairs(1)[0])
+			set(byAxis[i].numbered([]*expr.Node{x}, false).axis(x.Rank()), widths.of(byAxis[i+1].data).pairs(1)[0])
 		}
 	} else {
 		for axis, pair := range widths.pairs(x.Rank()) {

@@ -20,7 +20,7 @@ type unknownFact struct{ nodes []*expr.Node }
 
 // need asks for some facts in one round, so that they can share a scan.
 func (s *scope) need(nodes ...*expr.Node) {
-	if !s.knows(nodes) {
+	if nodes = bare(nodes); !s.knows(nodes) {
 		panic(unknownFact{nodes})
 	}
 }
@@ -37,7 +37,7 @@ func (s *scope) knows(nodes []*expr.Node) bool {
 // fact returns the bits of a node that has one element of eight bytes.
 func (s *scope) fact(n *expr.Node) int64 {
 	s.need(n)
-	return s.facts[n]
+	return s.facts[n.Bare()]
 }
 
 // pending is the data of a value that waits for a fact, or for other pending values.
@@ -137,7 +137,7 @@ func (w *wants) advance(v value, round int) {
 func (w *wants) hold(v value, depth int) {
 	switch data := v.data.(type) {
 	case *expr.Node:
-		if !w.held[data] {
+		if data = data.Bare(); !w.held[data] {
 			w.held[data], w.tensors = true, append(w.tensors, data)
 		}
 	case method:

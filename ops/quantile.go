@@ -40,19 +40,19 @@ func quantile(c *call, q value, whole float64, method string) *expr.Node {
 		kept[axis] = 1
 	}
 	shape := slices.Concat(qShape, r.finish(c.g.Constant(chunk.Bool, kept, []byte{0})).Shape)
-	d := inexact(r.x.DType)
+	d, axes := inexact(r.x.DType), append(make([]expr.Axis, len(qShape)), r.reducedAxes()...)
 	if !q.isWeak() && d.Kind() == chunk.Float {
 		d = promote(d, q.tensor().DType)
 	}
 	if r.length() == 0 && strings.HasSuffix(c.name, "median") {
-		return c.use("full", shape, math.NaN(), d)
+		return c.use("full", shape, math.NaN(), d).WithAxes(axes)
 	}
 	r.ordered()
 	dims := expr.Dims(r.x)
 	lanes := c.g.View("", r.x, nil, slices.Concat(dropDims(dims, r.axes), pickDims(dims, r.axes)))
 	lanes = c.g.Reshape(lanes, append(slices.Clone(lanes.Shape[:len(dims)-len(r.axes)]), r.length()))
 	y := interpolate(r, lanes, fractions, method, d)
-	return c.use("reshape", c.g.MoveAxis(y, y.Rank()-1, 0), shape)
+	return c.use("reshape", c.g.MoveAxis(y, y.Rank()-1, 0), shape).WithAxes(axes)
 }
 
 // interpolate returns the quantiles of each lane along the last axis.

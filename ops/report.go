@@ -37,7 +37,7 @@ func (s *scope) report(last value, names []string) (o outcome) {
 		if text, ok := part.data.(string); ok && prints && text != "" {
 			result.Text = text[:min(len(text), 4096)]
 		} else if x, ok := part.data.(*expr.Node); ok {
-			result, shown = Result{DType: x.DType, Shape: x.Shape}, x
+			result, shown = Result{DType: x.DType, Shape: x.Shape, Dimensions: x.Dimensions()}, x
 			for edge := int64(printEdge); x.Shape.Size() > printAll; edge-- {
 				if edge == 0 {
 					part.fail("this has too many axes to print; write it to a file with -o")

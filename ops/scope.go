@@ -24,14 +24,26 @@ type scope struct {
 	// spelled keeps the numbers that array() was given, for arguments that have to be known when planning.
 	spelled map[*expr.Node]value
 	facts   map[*expr.Node]int64
+	// decoded has the results of decode, each with the name of the input that it stands for.
+	decoded map[*expr.Node]string
+	// each is what a run for one of the request's keys has of its own, or nil.
+	each *keyRun
+	// warnings are for the plan.
+	warnings []string
 }
 
 func newScope(request Request) *scope {
 	s := &scope{
 		request: request, g: expr.NewGraph(), variables: map[string]value{}, layouts: map[string]exec.Layout{},
-		rawUses: map[string]int{}, spelled: map[*expr.Node]value{}, facts: map[*expr.Node]int64{},
+		rawUses: map[string]int{}, spelled: map[*expr.Node]value{}, facts: map[*expr.Node]int64{}, decoded: map[*expr.Node]string{},
 	}
 	s.g.Limit = plan.MaxOperations(request.Budget)
+	s.g.Dimensions = func(name string) []string {
+		if layout, _, _ := s.input(name); layout != nil { // checkInput reports one that is missing
+			return layout.Dimensions
+		}
+		return nil
+	}
 	return s
 }
 
@@ -158,14 +170,16 @@ func (s *scope) name(v value, name string) any {
 	if assigned, ok := s.variables[name]; ok {
 		return assigned.data
 	}
+	if s.each != nil {
+		name = s.each.input(s, name)
+	}
 	_, bound := s.request.Inputs[name]
 	if constant, ok := constants[name]; ok && !bound {
 		return constant
 	}
 	layout, stored, err := s.input(name)
 	if v.check(err); layout != nil {
-		s.rawUses[name]++
-		return s.g.Named(name, expr.Input{Tensor: expr.Tensor{DType: layout.DType, Shape: layout.Shape}, Name: name})
+		return s.read(name, layout)
 	}
 	if m, ok := modules[name]; ok {
 		return m
@@ -176,6 +190,12 @@ func (s *scope) name(v value, name string) any {
 	known := slices.Concat(stored, keys(s.variables), keys(s.request.Inputs), keys(constants))
 	v.fail("unknown name %q: it is not assigned, bound with %s=FILE, or a stored tensor%s", name, name, lang.Suggest(name, known))
 	return nil
+}
+
+// read returns the node of an input.
+func (s *scope) read(name string, layout *exec.Layout) *expr.Node {
+	s.rawUses[name]++
+	return s.g.Named(name, expr.Input{Tensor: expr.Tensor{DType: layout.DType, Shape: layout.Shape}, Name: name}).WithDimensions(layout.Dimensions)
 }
 
 func keys[V any](m map[string]V) []string { return slices.Collect(maps.Keys(m)) }

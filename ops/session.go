@@ -123,7 +123,7 @@ func (s *session) find(ctx context.Context, facts []*expr.Node) error {
 func (s *session) Learn(number, bits int64) error {
 	n, err := s.Node(number)
 	if err == nil {
-		s.s.facts[n] = bits
+		s.s.facts[n.Bare()] = bits
 	}
 	return err
 }
@@ -159,6 +159,7 @@ func (s *session) Collect() (inputs map[string]bool) {
 	maps.DeleteFunc(s.s.facts, func(n *expr.Node, _ int64) bool { return !live[n] })
 	maps.DeleteFunc(s.s.layouts, func(name string, _ exec.Layout) bool { return !inputs[name] })
 	clear(s.s.rawUses)
+	clear(s.s.decoded)
 	return inputs
 }
 

@@ -49,8 +49,15 @@ func takeAlongAxis(c *call) any {
 		c.arg("indices").fail("indices must have %d axes, as x has", x.Rank())
 	}
 	x, indices = c.g.MoveAxis(x, axis, last), c.g.MoveAxis(indices, axis, last)
+	axes := x.EveryAxis()
+	axes[last] = axes[last].Unplaced()
 	starts := c.use("reshape", c.use("multiply", c.use("arange", x.Shape[:last].Size()), length), x.Shape.With(last, 1))
 	positions := c.use("add", c.g.Add(expr.Bound{Length: length}, indices), starts)
 	taken := c.g.Add(expr.Take{Spread: length}, c.g.Flatten(x), c.g.Flatten(positions))
-	return c.g.MoveAxis(c.g.Reshape(taken, positions.Shape), last, axis)
+	for i := range last {
+		if x.Shape[i] != positions.Shape[i] {
+			axes[i] = positions.EveryAxis()[i]
+		}
+	}
+	return c.g.MoveAxis(c.g.Reshape(taken, positions.Shape).WithAxes(axes), last, axis)
 }

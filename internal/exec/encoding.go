@@ -19,5 +19,6 @@ type Encoding struct {
 	Offset  *float64 `json:"offset,omitempty"`
 }
 
-// DecodedName returns the name of the input that has the decoded values of a pattern whose files are packed unevenly.
+// DecodedName returns the name of an input's decoded values. Those of a pattern whose files are packed unevenly are an
+// input of their own.
 func DecodedName(name string) string { return "decode(" + name + ")" }

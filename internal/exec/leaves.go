@@ -55,7 +55,12 @@ type Layout struct {
 	Packed bool `json:"packed,omitempty"`
 	// Encoding is how the elements stand for other values, or nil if they stand for themselves.
 	Encoding *Encoding `json:"encoding,omitempty"`
+	// Dimensions names the axes of a job's input, or is nil. A format gives them in its Description.
+	Dimensions []string `json:"dimensions,omitempty" fingerprint:"-"`
 }
+
+// KeyedName returns the name of the input that a program's name stands for, when it runs for one of several keys.
+func KeyedName(name, key string) string { return name + ":" + key }
 
 // Valid reports whether the layout is that of some tensor.
 func (l Layout) Valid() bool {

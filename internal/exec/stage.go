@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"outcore/chunk"
+	"outcore/internal/expr"
 )
 
 // Role says what becomes of a stage's tiles.
@@ -28,8 +29,8 @@ type Stage struct {
 	Grid  chunk.Grid
 	Chunk chunk.Shape // of an output kept in blocks; a tile is a whole number of them
 	After []int       // the stages whose spills it reads
-	// Origins names the inputs that an output kept in blocks is computed from, and Holds those whose elements it only moves.
-	Origins, Holds []string
+	// Provenance is an output's, from which its labels are worked out. No task depends on it.
+	Provenance expr.Provenance `fingerprint:"-"`
 
 	order  []int   // of a tile's axes in memory
 	only   []int64 // the tiles that anything reads, or nil for all

@@ -1,6 +1,6 @@
 // Package expr is the logical graph of a program: what to compute, and nothing of how. A node is plain data: an
 // operation with its attributes, its inputs, a type and a shape. It knows no budget, tile or file. Equal subgraphs are
-// one node, so comparing pointers compares computations.
+// one node, so comparing the pointers of bare nodes compares computations.
 //
 // NumPy's rules are applied before a node is made, in package ops. So the operations here are few and strict: none
 // promotes types, and none takes a negative axis.
@@ -28,6 +28,10 @@ type Node struct {
 	Shape  chunk.Shape
 	// Label is what the program called the operation, if that says more than its opcode.
 	Label string
+	// Axes has the names of its dimensions, and is nil if it has none; see Axis. The nodes in Inputs never have any.
+	Axes []Axis
+
+	bare *Node
 }
 
 // Op is an operation and its attributes: a struct of plain data that JSON can hold.
@@ -96,6 +100,8 @@ func (e Error) Unwrap() error { return e.error }
 type Graph struct {
 	// Limit, if not zero, is the most steps that the graph takes. A step is a request for a node, whether or not it exists.
 	Limit int
+	// Dimensions, if not nil, names the axes of the inputs that Unmarshal meets.
+	Dimensions func(input string) []string
 
 	steps     int
 	made      int // nodes, with those that Retain has forgotten
@@ -163,7 +169,7 @@ func (g *Graph) add(label string, op Op, inputs []*Node) (*Node, error) {
 	sum := sha256.Sum256(text)
 	key := digest(sum[:])
 	if n := g.nodes[key]; n != nil {
-		return n, nil
+		return n.WithAxes(axesOf(n, inputs)), nil
 	}
 	if len(inputs) != s.arity && (s.arity != anyNumber || len(inputs) == 0) {
 		return nil, fmt.Errorf("%s cannot take %d inputs", s.opcode, len(inputs))
@@ -179,10 +185,13 @@ func (g *Graph) add(label string, op Op, inputs []*Node) (*Node, error) {
 		return nil, err
 	}
 	n := &Node{ID: g.made, Op: op, Inputs: slices.Clone(inputs), DType: d, Shape: shape, Label: label}
+	for i, x := range inputs {
+		n.Inputs[i] = x.Bare()
+	}
 	g.nodes[key] = n
 	g.made++
 	g.footprint += n.footprint()
-	return n, nil
+	return n.WithAxes(axesOf(n, inputs)), nil
 }
 
 // Reachable returns the nodes that some roots are computed from, and the roots, each after its inputs. It leaves out a
@@ -190,7 +199,7 @@ func (g *Graph) add(label string, op Op, inputs []*Node) (*Node, error) {
 func Reachable(roots []*Node, skip func(*Node) bool) (nodes []*Node) {
 	seen, stack := map[*Node]bool{}, slices.Clone(roots)
 	for len(stack) > 0 {
-		n := stack[len(stack)-1]
+		n := stack[len(stack)-1].Bare()
 		stack = stack[:len(stack)-1]
 		if !seen[n] && (skip == nil || !skip(n)) {
 			seen[n] = true

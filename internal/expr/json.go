@@ -43,6 +43,8 @@ type nodeJSON struct {
 type outputJSON struct {
 	Name string `json:"name,omitempty"`
 	Node int    `json:"node"`
+	// Dimensions names the result's axes. Without it they are named after those of the inputs, as far as nodes tell.
+	Dimensions []string `json:"dimensions,omitempty"`
 }
 
 // Marshal returns the JSON form of some outputs and all that they are computed from.
@@ -64,7 +66,7 @@ func Marshal(outputs []Output) ([]byte, error) {
 		doc.Nodes, places[n] = append(doc.Nodes, entry), i
 	}
 	for _, o := range outputs {
-		doc.Outputs = append(doc.Outputs, outputJSON{o.Name, places[o.Node]})
+		doc.Outputs = append(doc.Outputs, outputJSON{o.Name, places[o.Node.Bare()], o.Node.Dimensions()})
 	}
 	return json.Marshal(doc)
 }
@@ -87,13 +89,20 @@ func (g *Graph) Unmarshal(text []byte) (outputs []Output, err error) {
 		if err != nil {
 			return nil, fmt.Errorf("node %d of the graph: %w", i, err)
 		}
+		if input, ok := n.Op.(Input); ok && g.Dimensions != nil {
+			n = n.WithDimensions(g.Dimensions(input.Name))
+		}
 		nodes = append(nodes, n)
 	}
 	for _, o := range doc.Outputs {
 		if o.Node < 0 || o.Node >= len(nodes) {
 			return nil, fmt.Errorf("the output %q is node %d, and the graph has %d nodes", o.Name, o.Node, len(nodes))
 		}
-		outputs = append(outputs, Output{o.Name, nodes[o.Node]})
+		n := nodes[o.Node]
+		if o.Dimensions != nil && len(o.Dimensions) != n.Rank() {
+			return nil, fmt.Errorf("the output %q has %d axes, and %d dimensions are named", o.Name, n.Rank(), len(o.Dimensions))
+		}
+		outputs = append(outputs, Output{o.Name, n.Renamed(o.Dimensions)})
 	}
 	if len(outputs) == 0 {
 		return nil, errors.New("the graph has no outputs")

@@ -29,6 +29,10 @@ func (r Reshape) result(inputs []*Node) (chunk.DType, chunk.Shape, error) {
 
 // Reshape returns x in a shape. One that only adds or drops axes of length 1 is a view.
 func (g *Graph) Reshape(x *Node, shape chunk.Shape) *Node {
+	return g.reshape(x.Bare(), shape).WithAxes(reshapedAxes(x, shape))
+}
+
+func (g *Graph) reshape(x *Node, shape chunk.Shape) *Node {
 	if _, ok := x.Op.(Reshape); ok {
 		x = x.Inputs[0]
 	}

@@ -101,6 +101,8 @@ func Dims(x *Node) []Dim {
 func (g *Graph) View(label string, x *Node, origin []int64, dims []Dim) *Node {
 	v := View{make([]int64, x.Rank()), slices.Clone(dims)}
 	copy(v.Origin, origin)
+	axes := viewAxes(x, v.Origin, dims)
+	x = x.Bare()
 	if inner, ok := x.Op.(View); ok {
 		x, v, label = x.Inputs[0], inner.compose(v), cmp.Or(label, x.Label)
 	}
@@ -112,9 +114,9 @@ func (g *Graph) View(label string, x *Node, origin []int64, dims []Dim) *Node {
 		whole = whole && d.Len == x.Shape[axis] && (d.Len <= 1 || d == Dim{d.Len, axis, 1})
 	}
 	if whole {
-		return x
+		return x.WithAxes(axes)
 	}
-	return g.Named(label, v, x)
+	return g.Named(label, v, x).WithAxes(axes)
 }
 
 // compose returns the view of v's input that outer is of v.

@@ -61,7 +61,7 @@ func (s *Session) submit(ctx context.Context, request Request, detach bool) (*Jo
 			}
 			defer unpin()
 			uploaded := job.Stored(input.Label, m)
-			uploaded.Layout.Encoding, uploaded.Description = input.Layout.Encoding, input.Description
+			uploaded.Layout.Encoding, uploaded.Layout.Dimensions, uploaded.Description = input.Layout.Encoding, input.Layout.Dimensions, input.Description
 			p.Spec.Inputs[name] = uploaded
 		}
 	}

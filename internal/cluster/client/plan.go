@@ -229,7 +229,9 @@ func openInput(ctx context.Context, label string, address format.Address) (job.I
 	}
 	defer file.Close()
 	stamp, err := file.Stamp()
-	return job.Input{Label: label, Layout: file.Layout(), File: &address, Stamp: stamp, Description: format.Describe(file)}, err
+	input := job.Input{Label: label, Layout: file.Layout(), File: &address, Stamp: stamp, Description: format.Describe(file)}
+	input.Layout.Dimensions = input.Description.Dimensions
+	return input, err
 }
 
 func (p *Planned) addOutput(ctx context.Context, request Request, d Destination, cluster bool) error {

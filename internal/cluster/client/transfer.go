@@ -270,7 +270,7 @@ func (s *Session) deliver(ctx context.Context, r *job.Record) error {
 		}
 		if err == nil {
 			result := job.Stored("the result", m)
-			result.Description = descriptions[i]
+			result.Description, result.Layout.Dimensions = descriptions[i], descriptions[i].Dimensions
 			err = s.download(ctx, r.ID, result, o)
 		}
 		if err != nil {

@@ -11,6 +11,7 @@ import (
 	"outcore/chunk"
 	"outcore/internal/base/fault"
 	"outcore/internal/exec"
+	"outcore/internal/expr"
 	"outcore/internal/format"
 	_ "outcore/internal/format/formats" // for their endings
 	"outcore/ops"
@@ -113,25 +114,21 @@ func (s *Spec) Draft(id string, stage *exec.Stage) format.Draft {
 	}
 }
 
-// Describe returns what the result of an output stage inherits: the attributes of the inputs whose very elements it
-// holds, and the dimensions of a source of its own shape.
+// Describe returns what the result of an output stage inherits: the names of its axes, and the attributes of the inputs
+// whose very elements it holds.
 func (s *Spec) Describe(stage *exec.Stage) (d format.Description) {
-	for i, name := range stage.Holds {
+	holds := stage.Provenance.Holds
+	for i, name := range holds {
 		input := s.Inputs[name]
 		if i == 0 {
 			d = input.Description
-		} else if format.SameEncoding(input.Layout.Encoding, s.Inputs[stage.Holds[0]].Layout.Encoding) {
+		} else if format.SameEncoding(input.Layout.Encoding, s.Inputs[holds[0]].Layout.Encoding) {
 			d = d.Common(input.Description)
 		} else {
 			d = format.Description{}
 		}
 	}
-	d.Dimensions = nil
-	for _, name := range slices.Concat(stage.Holds, stage.Origins) {
-		if input := s.Inputs[name]; d.Dimensions == nil && slices.Equal(input.Layout.Shape, stage.Node.Shape) {
-			d.Dimensions = input.Description.Dimensions
-		}
-	}
+	d.Dimensions = expr.Names(stage.Provenance.Axes)
 	return d
 }
 
