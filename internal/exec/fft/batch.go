@@ -114,12 +114,16 @@ func store[F float, C complexNumber](b *batch, results []byte) {
 	n, imagScale := b.points(), b.Scale
 	if b.Inverse {
 		imagScale = -b.Scale
+	} else if b.halved() {
+		fourier.Untangle(b.data, b.roots, n, b.lanes, b.Scale)
 	}
 	for lane := range b.lanes {
 		data := b.data[lane:]
 		switch {
 		case b.halved() && !b.Inverse:
-			storeSpectrum(b, strided.As[C](results)[lane*(n+1):][:n+1], data)
+			for k, spectrum := 0, strided.As[C](results)[lane*(n+1):][:n+1]; k <= n; k++ {
+				spectrum[k] = C(data[k*b.lanes])
+			}
 		case b.Real && b.Inverse && !b.halved():
 			for k, signal := 0, strided.As[F](results)[lane*n:][:n]; k < n; k++ {
 				signal[k] = F(real(data[k*b.lanes]) * b.Scale)
@@ -133,18 +137,5 @@ func store[F float, C complexNumber](b *batch, results []byte) {
 				all[k] = C(complex(real(data[k*b.lanes])*b.Scale, imag(data[k*b.lanes])*imagScale))
 			}
 		}
-	}
-}
-
-// storeSpectrum combines the spectra of a real signal's even and odd elements. Elements k and n-k have the same terms.
-func storeSpectrum[C complexNumber](b *batch, spectrum []C, data []complex128) {
-	n, half := len(spectrum)-1, b.Scale/2
-	spectrum[0] = C(complex((real(data[0])+imag(data[0]))*b.Scale, 0))
-	spectrum[n] = C(complex((real(data[0])-imag(data[0]))*b.Scale, 0))
-	for k := 1; 2*k <= n; k++ {
-		z, mirror := data[k*b.lanes], cmplx.Conj(data[(n-k)*b.lanes])
-		even, odd := z+mirror, turn((z-mirror)*b.roots[k])
-		spectrum[k] = C(complex(real(even+odd)*half, imag(even+odd)*half))
-		spectrum[n-k] = C(complex(real(even-odd)*half, imag(odd-even)*half))
 	}
 }

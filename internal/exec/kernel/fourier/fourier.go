@@ -7,13 +7,18 @@ package fourier
 import (
 	"math"
 	"math/cmplx"
+
+	"outcore/internal/exec/kernel/cpu"
 )
+
+//go:generate go run ./gen passes_amd64.s
 
 // Plan is the forward transform of one length.
 type Plan struct {
 	n       int
 	radices []int
 	roots   []complex128 // exp(-2 pi i k / n)
+	level   cpu.Level
 
 	// A length with a large prime factor is turned into a convolution, by Bluestein's method.
 	padded        *Plan
@@ -64,7 +69,7 @@ func New(n int, tables, scratch []complex128) *Plan {
 	radices, smooth := factors(n)
 	if smooth {
 		Roots(tables[:n], n)
-		return &Plan{n: n, radices: radices, roots: tables[:n]}
+		return &Plan{n: n, radices: radices, roots: tables[:n], level: cpu.Best()}
 	}
 	span := Span(n)
 	p := &Plan{n: n, padded: New(span, tables[n+span:], nil), chirp: tables[:n], filter: tables[n:][:span]}
@@ -117,14 +122,7 @@ func (p *Plan) Forward(x, y []complex128, lanes int) []complex128 {
 	for _, radix := range p.radices {
 		length /= radix
 		pass := pass{x: x, y: y, length: length, run: count * lanes, roots: p.roots, stride: count}
-		switch radix {
-		case 2:
-			pass.radix2()
-		case 4:
-			pass.radix4()
-		default:
-			pass.odd(radix)
-		}
+		pass.apply(radix, p.level)
 		x, y, count = y, x, count*radix
 	}
 	return x

@@ -1,5 +1,7 @@
 package fourier
 
+import "outcore/internal/exec/kernel/cpu"
+
 // pass is one step of a transform, from x to y. For each j below length, it takes the runs j, j+length, j+2*length and so
 // on of x through a butterfly, multiplies output k by roots[j*k*stride], and writes that as the run radix*j + k of y.
 type pass struct {
@@ -8,6 +10,22 @@ type pass struct {
 	roots       []complex128
 	stride      int
 }
+
+func (p pass) apply(radix int, level cpu.Level) {
+	switch kernel := vectorPass(level, radix); {
+	case kernel != nil && p.run%vectorLength == 0:
+		kernel(&p)
+	case radix == 2:
+		p.radix2()
+	case radix == 4:
+		p.radix4()
+	default:
+		p.odd(radix)
+	}
+}
+
+// vectorLength is how many elements of a run the assembly takes at a time.
+const vectorLength = 2
 
 func (p pass) in(j, k int) []complex128 { return p.x[(j+k*p.length)*p.run:][:p.run] }
 
