@@ -28,6 +28,8 @@ type rewriter struct {
 	pass      string
 	consumers map[*expr.Node]int
 	starts    map[*expr.Node][]int64 // of the parts of each concat
+	// multiplied says that the node at hand is an operand of a matrix product.
+	multiplied bool
 }
 
 // rewrite returns what some roots become. Later are nodes that have a consumer beyond the roots.
@@ -35,7 +37,7 @@ func (p *Planner) rewrite(roots, later []*expr.Node) []*expr.Node {
 	nodes := expr.Reachable(roots, func(n *expr.Node) bool { return p.rewritten[n] != nil })
 	consumers := countConsumers(nodes, roots, later)
 	w := &rewriter{Planner: p, consumers: map[*expr.Node]int{}, starts: map[*expr.Node][]int64{}}
-	before := p.g.Len()
+	before, factors := p.g.Len(), operandsOfProducts(nodes)
 	p.g.Unlimited(func() {
 		for _, n := range nodes {
 			inputs := make([]*expr.Node, len(n.Inputs))
@@ -43,6 +45,7 @@ func (p *Planner) rewrite(roots, later []*expr.Node) []*expr.Node {
 				inputs[i] = p.rewritten[x]
 			}
 			y := p.g.With(n, inputs...)
+			w.multiplied = factors[n]
 			for _, r := range rewrites {
 				// Rewrites add nodes too. Those are within the limit on a program, or else the rest stays as it is.
 				if roomy := p.planned+p.g.Len()-before < MaxOperations(p.Budget); roomy && p.on(r.name) && y.Shape.Size() > 0 {
@@ -85,6 +88,16 @@ func countConsumers(nodes []*expr.Node, others ...[]*expr.Node) map[*expr.Node]i
 		}
 	}
 	return counts
+}
+
+func operandsOfProducts(nodes []*expr.Node) map[*expr.Node]bool {
+	operands := map[*expr.Node]bool{}
+	for _, n := range nodes {
+		if _, ok := n.Op.(expr.MatMul); ok {
+			operands[n.Inputs[0]], operands[n.Inputs[1]] = true, true
+		}
+	}
+	return operands
 }
 
 // isShared reports whether anything else reads a node than its one consumer, or an earlier round has computed it.

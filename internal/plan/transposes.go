@@ -14,6 +14,10 @@ func pushTransposes(w *rewriter, n *expr.Node) *expr.Node {
 		return n
 	}
 	x := n.Inputs[0]
+	if w.multiplied { // and c.T @ c is seen to be symmetric only while both operands are views of c
+		w.declined("%v stays above %v, as a product reads its operands in either order", n, x)
+		return n
+	}
 	steps, leaves := w.elementwiseSteps(x)
 	if steps == nil {
 		w.declined("%v stays above %v, which has too many steps to compute twice", n, x)
