@@ -2,6 +2,7 @@ package format
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 
@@ -105,7 +106,27 @@ func (p *Pulled) Read(dst []byte) (n int, err error) {
 	return n, nil
 }
 
-// ErrNulls is why a column of a type without NaN cannot be read.
-func ErrNulls(d chunk.DType) error {
-	return fmt.Errorf("it has nulls, for which %v has no value; only a float column reads them, as NaN", d)
+// WithNulls returns the type in which a column that has nulls is read, with NaN for them, as pyarrow gives it to NumPy.
+func WithNulls(d chunk.DType) (chunk.DType, error) {
+	switch d.Kind() {
+	case chunk.Float:
+		return d, nil
+	case chunk.Signed, chunk.Unsigned:
+		return chunk.Float64, nil
+	}
+	return d, fmt.Errorf("it has nulls, for which %v has no value; only a column of numbers reads them, as NaN", d)
 }
+
+// Nullable is a Source whose dtype depends on whether it has nulls. If one file of a pattern has some, all are widened.
+type Nullable interface {
+	// WithoutNulls returns the dtype that it would have without them.
+	WithoutNulls() chunk.DType
+}
+
+// ErrRagged is why a column of lists of two lengths cannot be read.
+func ErrRagged(first, other int64) error {
+	return fmt.Errorf("its lists must have one length to be a tensor, and have the lengths %d and %d", first, other)
+}
+
+// ErrNullRows is why a column in which a whole list is null cannot be read.
+var ErrNullRows = errors.New("some of its rows are null, and so have no length; drop or fill them first")

@@ -3,7 +3,6 @@ package arrow
 import (
 	"bytes"
 	"encoding/binary"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -71,7 +70,7 @@ func (m *merger) add(d format.Keyed) error {
 		return err
 	}
 	c := mergedColumn{field: schemaField{draft.schema.children(1)[0]}}
-	if c.added, err = newColumn(d.File, c.field, place{}); err != nil {
+	if c.added, err = readColumn(draft, c.field, place{}); err != nil {
 		return err
 	}
 	named := func(c mergedColumn) bool { return c.field.text(0) == d.Key }
@@ -82,7 +81,7 @@ func (m *merger) add(d format.Keyed) error {
 	} else {
 		m.columns[i] = c
 	}
-	return draft.batches(c.added.addBatch)
+	return nil
 }
 
 func (m *merger) findDictionaries(f schemaField, depth int) {
@@ -181,47 +180,14 @@ func (m *merger) write(out io.Writer) (err error) {
 }
 
 func (m *merger) schema(b *builder) reference {
-	var fields, pairs []reference
+	var fields []table
+	var added []Column
 	for _, c := range m.columns {
-		fields = append(fields, b.field(c.field.table))
-	}
-	for _, pair := range m.old.schema.children(2) {
-		value := pair.text(1)
-		if pair.text(0) == "pandas" {
-			value = m.retype(value)
-		}
-		pairs = append(pairs, b.table(pair, []member{textMember, {}}, changes{1: b.CreateString(value)}))
-	}
-	return b.table(m.old.schema, schemaLayout, changes{1: b.CreateVectorOfTables(fields), 2: b.CreateVectorOfTables(pairs)})
-}
-
-// retype corrects what pandas has noted of the columns that are replaced, as it would cast them to their old types.
-func (m *merger) retype(note string) string {
-	var document map[string]json.RawMessage
-	var columns []map[string]any
-	if format.DecodeJSON([]byte(note), &document) != nil || json.Unmarshal(document["columns"], &columns) != nil {
-		return note
-	}
-	changed := false
-	for _, c := range m.columns {
-		if c.added == nil {
-			continue
-		}
-		name, dtype := c.field.text(0), c.added.Layout().DType.String()
-		if c.added.lists > 0 {
-			dtype = "object"
-		}
-		for _, noted := range columns {
-			if noted["field_name"] == name {
-				changed, noted["pandas_type"], noted["numpy_type"], noted["metadata"] = true, dtype, dtype, nil
-			}
+		if fields = append(fields, c.field.table); c.added != nil {
+			added = append(added, Column{c.field.text(0), c.added.own, c.added.Layout().Shape[1:]})
 		}
 	}
-	document["columns"], _ = json.Marshal(columns) // it came from JSON
-	if text, err := format.EncodeJSON(document); changed && err == nil {
-		return string(text)
-	}
-	return note
+	return b.schema(m.old.schema, fields, added)
 }
 
 // note adds the message that is about to be written to the footer's lists.
@@ -259,12 +225,12 @@ var leftUncompressed = bytes.Repeat([]byte{0xff}, 8)
 // slice returns the nodes and the buffers of some rows of a column that outcore wrote.
 func (c *column) slice(first, rows int64, compressed bool) (nodes []byte, parts []bodyPart) {
 	row, size := c.Layout().Shape[1:].Size(), c.Layout().DType.Size()
-	if c.lists > 0 {
+	if len(c.lists) > 0 {
 		nodes, parts = appendLongs(nodes, rows, 0), append(parts, bodyPart{})
 	}
 	var values bodyPart
 	if rows > 0 {
-		values = bodyPart{file: c.File, offset: c.Batches[0].Offset + first*row*size, length: rows * row * size}
+		values = bodyPart{file: c.file, offset: c.Batches[0].Offset + first*row*size, length: rows * row * size}
 	}
 	if rows > 0 && compressed {
 		values.prefix = leftUncompressed

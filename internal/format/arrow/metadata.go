@@ -59,8 +59,8 @@ var kinds = []struct {
 }{
 	{}, {"nulls", 0}, {"int", 2}, {"float", 2}, {"binary values", 3}, {"strings", 3}, {"bool", 2}, {"decimals", 2}, {"dates", 2},
 	{"times", 2}, {"timestamps", 2}, {"intervals", 2}, {"lists", 2}, {"structs", 1}, {"unions", 1}, {"binary values", 2},
-	{"fixed lists", 1}, {"maps", 2}, {"durations", 2}, {"binary values", 3}, {"strings", 3}, {"lists", 2}, {"runs", 0},
-	{"binary views", 2}, {"string views", 2}, {"lists", 3}, {"lists", 3},
+	{"fixed lists", 1}, {"maps", 2}, {"durations", 2}, {"binary values", 3}, {"strings", 3}, {"large lists", 2}, {"runs", 0},
+	{"binary views", 2}, {"string views", 2}, {"list views", 3}, {"list views", 3},
 }
 
 type schemaField struct{ table }

@@ -3,12 +3,10 @@ package arrow
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"math"
-	"slices"
 
 	"github.com/pierrec/lz4/v4"
 
@@ -38,113 +36,148 @@ func openSource(f *format.File, key string) (format.Source, error) {
 	for i, field := range fields {
 		keys, places = append(keys, field.text(0)), append(places, places[i].past(schemaField{field}, 0))
 	}
-	return format.Choose(key, keys, func(i int) (format.Source, error) {
-		c, err := newColumn(f, schemaField{fields[i]}, places[i])
-		if err != nil {
-			return nil, err
-		}
-		return c.Batched, table.batches(c.addBatch)
-	})
+	return format.Choose(key, keys, func(i int) (format.Source, error) { return readColumn(table, schemaField{fields[i]}, places[i]) })
 }
 
-// column is a column of numbers, or of fixed-size lists of them.
+// column is a column of numbers, or of lists of them that have one length.
 type column struct {
 	*format.Batched
+	file  *format.File
 	place place
-	lists int  // levels of them
-	bits  bool // the numbers are booleans, eight to a byte
+	lists []listLevel // from the outermost
+	own   chunk.DType // which the dtype differs from if there are nulls
+	bits  bool        // the numbers are booleans, eight to a byte
 }
 
-func newColumn(f *format.File, field schemaField, at place) (*column, error) {
-	c, leaf, row := &column{place: at}, field, chunk.Shape{}
-	for ; leaf.kind() == "fixed lists"; c.lists++ {
-		row, leaf = append(row, int64(leaf.child(3).GetInt32Slot(slot(0), 0))), schemaField{leaf.children(5)[0]}
-	}
-	d, err := leaf.dtype()
-	if err = errors.Join(err, row.Check(d)); err != nil {
+// WithoutNulls implements format.Nullable.
+func (c *column) WithoutNulls() chunk.DType { return c.own }
+
+// buffer is where a buffer of a batch is in the file, and how it is compressed.
+type buffer struct {
+	offset, length        int64
+	compressed, zstandard bool
+}
+
+// numbers is the elements that a column has in one batch.
+type numbers struct {
+	rows, first, count int64
+	nulls              bool
+	validity, values   buffer
+}
+
+func readColumn(table *ipcFile, field schemaField, at place) (_ *column, err error) {
+	c := &column{file: table.File, place: at}
+	var leaf schemaField
+	if c.lists, leaf = field.listLevels(); len(c.lists) > 0 && leaf.kind() == "structs" {
+		return nil, fmt.Errorf("it holds lists of records, %w", format.ErrNotNumbers)
+	} else if c.own, err = leaf.dtype(); err != nil {
 		return nil, err
 	}
-	var order []int
-	if field.annotation(extensionName) == tensorExtension {
-		var details struct {
-			Shape       chunk.Shape
-			Permutation []int
+	c.bits = leaf.kind() == "bool"
+	var parts []numbers
+	d := c.own
+	err = table.batches(func(b recordBatch) error {
+		part, err := c.find(b)
+		if err == nil && part.nulls {
+			d, err = format.WithNulls(c.own)
 		}
-		err := json.Unmarshal([]byte(field.annotation(extensionDetails)), &details)
-		if err != nil || details.Shape.Check(d) != nil || details.Shape.Size() != row.Size() || details.Permutation != nil && !strided.IsPermutation(details.Permutation, len(details.Shape)) {
-			return nil, errors.New("its fixed_shape_tensor has a shape that does not fit its data")
-		}
-		if row = slices.Clone(details.Shape); details.Permutation != nil { // axis i is the stored axis Permutation[i]
-			order = make([]int, len(row)+1)
-			for axis, stored := range details.Permutation {
-				row[axis], order[stored+1] = details.Shape[stored], axis+1
-			}
+		parts = append(parts, part)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	row, order, err := field.rowShape(c.lists, d)
+	c.Batched = format.NewBatched(c.file, d, row, order)
+	for i := 0; i < len(parts) && err == nil; i++ {
+		if parts[i].rows > 0 {
+			err = c.Add(parts[i].rows, c.batch(parts[i], d))
 		}
 	}
-	c.Batched, c.bits = format.NewBatched(f, d, row, order), leaf.kind() == "bool"
-	return c, nil
+	return c, err
 }
 
-func (c *column) addBatch(b recordBatch) error {
-	nodes, buffers, first := b.vector(1, 16), b.vector(2, 16), c.place.buffer+c.lists
+// find goes down a batch's lists to its numbers.
+func (c *column) find(b recordBatch) (n numbers, err error) {
+	nodes, buffers, next := b.vector(1, 16), b.vector(2, 16), c.place.buffer
 	for i := range c.place.views {
-		first += int(long(b.vector(4, 8), i))
-	}
-	rows, d := long(nodes, 2*c.place.node), c.Layout().DType
-	if err := c.Layout().Shape.With(0, rows).Check(d); err != nil || rows == 0 {
-		return err
-	}
-	count, nulls := rows*c.Layout().Shape[1:].Size(), long(nodes, 2*(c.place.node+c.lists)+1) != 0
-	for level := range c.lists {
-		if long(nodes, 2*(c.place.node+level)+1) != 0 {
-			return errors.New("some of its rows are null")
-		}
-	}
-	if nulls && d.Kind() != chunk.Float {
-		return format.ErrNulls(d)
+		next += int(long(b.vector(4, 8), i))
 	}
 	compressed := b.at(3) != 0
 	zstandard := compressed && b.child(3).GetInt8Slot(slot(0), 0) == 1
-	open := func(i int) func() (io.Reader, error) {
-		offset, length := b.body+long(buffers, 2*i), long(buffers, 2*i+1)
-		return func() (io.Reader, error) { return openBuffer(c.File, offset, length, compressed, zstandard) }
+	take := func() buffer {
+		next++
+		return buffer{b.body + long(buffers, 2*next-2), long(buffers, 2*next-1), compressed, zstandard}
 	}
-	offset, length := b.body+long(buffers, 2*first+2), long(buffers, 2*first+3)
-	if _, err := c.Section(offset, length); err != nil {
-		return err
-	} else if !compressed && length < map[bool]int64{false: count * d.Size(), true: (count + 7) / 8}[c.bits] {
-		return errors.New("it is malformed: a buffer is shorter than its column")
-	} else if !compressed && !nulls && !c.bits {
-		return c.Add(rows, format.Batch{Offset: offset})
+	n.rows = long(nodes, 2*c.place.node)
+	if n.count = n.rows; n.rows <= 0 {
+		return n, chunk.Shape{n.rows}.Check(c.own)
 	}
-	validity, values, bits := open(first), open(first+1), c.bits
-	return c.Add(rows, format.Batch{Decode: func(context.Context) (io.Reader, error) {
-		stream, err := values()
-		if bits {
-			stream = unpackBits(stream)
+	for depth := range c.lists {
+		if take(); long(nodes, 2*(c.place.node+depth)+1) != 0 {
+			return n, format.ErrNullRows
+		} else if n.first, n.count, err = c.lists[depth].items(c.file, take, n.first, n.count); err != nil {
+			return n, err
 		}
-		if stream = io.LimitReader(stream, count*d.Size()); err != nil || !nulls {
-			return stream, err
-		}
-		valid, err := validity()
-		return withNaNs(stream, unpackBits(valid), d), err
-	}})
+	}
+	n.nulls, n.validity, n.values = long(nodes, 2*(c.place.node+len(c.lists))+1) != 0, take(), take()
+	if err := (chunk.Shape{n.first + n.count}).Check(chunk.Float64); err != nil {
+		return n, err
+	}
+	need := (n.first + n.count) * c.own.Size()
+	if c.bits {
+		need = strided.CeilDiv(need, 8)
+	}
+	if _, err = c.file.Section(n.values.offset, n.values.length); err == nil && !compressed && n.values.length < need {
+		err = errors.New("it is malformed: a buffer is shorter than its column")
+	}
+	return n, err
 }
 
-// openBuffer reads a buffer. A compressed one starts with its full length, or with -1 if it is stored as it is.
-func openBuffer(f *format.File, offset, length int64, compressed, zstandard bool) (io.Reader, error) {
-	section, err := f.Section(offset, length)
+// batch returns how some numbers are read as a dtype.
+func (c *column) batch(n numbers, d chunk.DType) format.Batch {
+	if !n.values.compressed && !n.nulls && !c.bits && d == c.own {
+		return format.Batch{Offset: n.values.offset + n.first*d.Size()}
+	}
+	return format.Batch{Decode: func(context.Context) (io.Reader, error) {
+		values, err := n.values.items(c.file, c.bits, n.first, n.count, c.own.Size())
+		if err != nil || !n.nulls && d == c.own {
+			return values, err
+		}
+		var valid io.Reader
+		if n.nulls {
+			valid, err = n.validity.items(c.file, true, n.first, n.count, 1)
+		}
+		return withNaNs(values, valid, d, c.own), err
+	}}
+}
+
+// items reads some of a buffer's items of a size. If they are bits, each becomes a byte.
+func (b buffer) items(f *format.File, bits bool, first, count, size int64) (io.Reader, error) {
+	stream, err := b.open(f)
+	if err != nil {
+		return nil, err
+	} else if bits {
+		stream = unpackBits(stream)
+	}
+	_, err = io.CopyN(io.Discard, stream, first*size)
+	return io.LimitReader(stream, count*size), err
+}
+
+// open reads a buffer. A compressed one starts with its full length, or with -1 if it is stored as it is.
+func (b buffer) open(f *format.File) (io.Reader, error) {
+	section, err := f.Section(b.offset, b.length)
 	if err != nil {
 		return nil, err
 	}
 	stream, prefix := format.Buffered(section), make([]byte, 8)
-	if compressed {
+	if b.compressed {
 		err = format.ReadExactly(stream, prefix)
 	}
 	switch {
-	case err != nil || !compressed || long(prefix, 0) == -1:
+	case err != nil || !b.compressed || long(prefix, 0) == -1:
 		return stream, err
-	case zstandard:
+	case b.zstandard:
 		return format.NewZstdReader(stream)
 	}
 	return lz4.NewReader(stream), nil
@@ -162,21 +195,27 @@ func unpackBits(packed io.Reader) io.Reader {
 	}}
 }
 
-// withNaNs replaces the floats for which valid gives a zero.
-func withNaNs(values, valid io.Reader, d chunk.DType) io.Reader {
-	nan, flags, out := convert.To(d, chunk.Float64, math.NaN()), make([]byte, 4096), make([]byte, 4096*d.Size())
+// withNaNs casts values to floats, and replaces those for which valid, unless it is nil, gives a zero.
+func withNaNs(values, valid io.Reader, to, from chunk.DType) io.Reader {
+	const most = 4096
+	nan, cast := convert.To(to, chunk.Float64, math.NaN()), convert.Cast(to, from)
+	flags, in, out := make([]byte, most), make([]byte, most*from.Size()), make([]byte, most*to.Size())
 	return &format.Pulled{Next: func() ([]byte, error) {
-		n, err := io.ReadFull(values, out)
-		if n == 0 || err != nil && !errors.Is(err, io.ErrUnexpectedEOF) {
+		bytes, err := io.ReadFull(values, in)
+		count := bytes / int(from.Size())
+		if count == 0 || err != nil && !errors.Is(err, io.ErrUnexpectedEOF) {
 			return nil, err
-		} else if err := format.ReadExactly(valid, flags[:n/len(nan)]); err != nil {
+		}
+		if cast(out[:count*len(nan)], in[:count*int(from.Size())]); valid == nil {
+			return out[:count*len(nan)], nil
+		} else if err := format.ReadExactly(valid, flags[:count]); err != nil {
 			return nil, fmt.Errorf("reading which values are null: %w", err)
 		}
-		for i, flag := range flags[:n/len(nan)] {
+		for i, flag := range flags[:count] {
 			if flag == 0 {
 				copy(out[i*len(nan):], nan)
 			}
 		}
-		return out[:n], nil
+		return out[:count*len(nan)], nil
 	}}
 }

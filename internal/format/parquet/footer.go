@@ -1,16 +1,19 @@
-// Package parquet reads a column of numbers from a Parquet file, in little memory whatever the size of the file's
-// footer or the number of values in a page. The Go libraries for Parquet decode a footer whole, at many times its size;
-// here it is walked, and only what concerns one column is kept.
+// Package parquet reads and writes a column of numbers, or of lists of them, in a Parquet file. It takes little memory
+// whatever the size of the file's footer or pages. The Go libraries for Parquet decode a footer whole, at many times its
+// size; here it is walked, and only what concerns one column is kept.
 //
 // The numbers of fields and of enumerations are those of parquet.thrift, in Apache's parquet-format.
 package parquet
 
 import (
 	"bytes"
+	"encoding/base64"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
+
+	"outcore/internal/format"
 )
 
 // The limits on a file.
@@ -18,7 +21,8 @@ const (
 	MaxFooter    = 256 << 20
 	MaxColumns   = 250_000
 	MaxRowGroups = 500_000
-	MaxPage      = 32 << 20
+	// MaxHeld is the most of a page that is held at once: a dictionary, or the levels of a page of data.
+	MaxHeld = 32 << 20
 )
 
 func malformed(format string, args ...any) error {
@@ -30,6 +34,7 @@ type File struct {
 	Columns []Column
 	Rows    int64
 
+	from io.ReaderAt
 	size        int64
 	footer      io.ReaderAt
 	footerBytes int64
@@ -41,6 +46,8 @@ type Chunk struct {
 	Rows           int64
 	offset, length int64
 	codec          int64
+	entries int64 // its values and nulls, and its lists that have neither
+	counted bool // its statistics count its nulls
 }
 
 // Open reads a file's footer.
@@ -57,7 +64,7 @@ func Open(from io.ReaderAt, size int64) (*File, error) {
 	} else if length > size-8 {
 		return nil, fmt.Errorf("it is truncated: it has %d bytes, and a footer of %d", size, length)
 	}
-	f := &File{size: size, footer: io.NewSectionReader(from, size-8-length, length), footerBytes: length}
+	f := &File{from: from, size: size, footer: io.NewSectionReader(from, size-8-length, length), footerBytes: length}
 	if length <= mostRefill { // it is walked twice, and fetched once
 		held := make([]byte, length)
 		if err := (&window{from: f.footer, end: length}).fetch(held); err != nil {
@@ -91,7 +98,9 @@ func (f *File) checkRowGroups(t *thrift) {
 		rows := f.readRowGroup(t, func(column int64) {
 			described, c := readChunk(t), &f.Columns[column]
 			c.HasNulls = c.HasNulls || described.hasNulls
-			c.elsewhere = c.elsewhere || described.elsewhere
+			if c.elsewhere = c.elsewhere || described.elsewhere; c.first.entries == 0 && described.fits(f.size) {
+				c.first = described.Chunk
+			}
 		})
 		if f.Rows += rows; rows < 0 || f.Rows < 0 {
 			t.fail(malformed("a row group has %d rows", rows))
@@ -120,7 +129,7 @@ func (f *File) readRowGroup(t *thrift, visit func(column int64)) (rows int64) {
 	return rows
 }
 
-// describedChunk is a ColumnChunk of the footer. Its Rows are the number of its values.
+// describedChunk is a ColumnChunk of the footer, which does not give its Rows.
 type describedChunk struct {
 	Chunk
 	hasNulls  bool
@@ -148,7 +157,7 @@ func (c *describedChunk) readMetadata(t *thrift) {
 		case 4:
 			c.codec = t.int()
 		case 5:
-			c.Rows = t.int()
+			c.entries = t.int()
 		case 7:
 			c.length = t.int()
 		case 9:
@@ -158,7 +167,7 @@ func (c *describedChunk) readMetadata(t *thrift) {
 		case 12:
 			for statistic := range t.fields() {
 				if statistic == 3 {
-					c.hasNulls = t.int() > 0
+					c.hasNulls, c.counted = t.int() > 0, true
 				}
 			}
 		}
@@ -168,10 +177,17 @@ func (c *describedChunk) readMetadata(t *thrift) {
 	}
 }
 
+// fits reports whether a chunk has entries, and starts in a file of some size.
+func (c Chunk) fits(size int64) bool {
+	return c.entries > 0 && c.offset >= 0 && c.offset <= size && c.length >= 0
+}
+
+var errElsewhere = errors.New("its values are encrypted, or are kept in another file")
+
 // Chunks returns a column's chunks, without those of no rows.
 func (f *File) Chunks(column int) ([]Chunk, error) {
 	if f.Columns[column].elsewhere {
-		return nil, errors.New("its values are encrypted, or are kept in another file")
+		return nil, errElsewhere
 	}
 	chunks, t := make([]Chunk, 0, f.groups), f.walk()
 	for field := range t.fields() {
@@ -185,13 +201,39 @@ func (f *File) Chunks(column int) ([]Chunk, error) {
 					c = readChunk(t).Chunk
 				}
 			})
-			if c.Rows != rows || rows > 0 && (c.offset < 0 || c.offset > f.size || c.length < 0) {
-				t.fail(malformed("a column does not fit its row group"))
+			if c.entries != rows && len(f.Columns[column].lists) == 0 || rows > 0 && (!c.fits(f.size) || c.entries < rows) {
+				t.fail(errMisfit)
+			} else if err := checkCodec(c.codec); err != nil {
+				t.fail(err)
 			} else if rows > 0 {
-				c.length = min(c.length, f.size-c.offset)
+				c.Rows, c.length = rows, min(c.length, f.size-c.offset)
 				chunks = append(chunks, c)
 			}
 		}
 	}
 	return chunks, t.err
+}
+
+// arrowSchemaKey is where pyarrow keeps, in base64, the Arrow schema of the table that it wrote.
+const arrowSchemaKey = "ARROW:schema"
+
+// readArrowSchema returns that schema, or nil if there is none that can be read.
+func (f *File) readArrowSchema() (schema []byte) {
+	t := f.walk()
+	for field := range t.fields() {
+		if field != 5 {
+			continue
+		}
+		for range t.elements(t.list()) {
+			var key string
+			for field := range t.fields() {
+				if field == 1 {
+					key = t.string(maxName)
+				} else if field == 2 && key == arrowSchemaKey {
+					schema, _ = base64.StdEncoding.DecodeString(t.string(format.MaxMetadata))
+				}
+			}
+		}
+	}
+	return schema
 }

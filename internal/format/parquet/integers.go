@@ -26,16 +26,9 @@ func unpack(dst []uint64, src []byte, bit, width uint64) bool {
 	return true
 }
 
-// uvarint cuts a number from the start of data.
-func uvarint(data *[]byte) (uint64, bool) {
-	value, n := binary.Uvarint(*data)
-	*data = (*data)[max(n, 0):]
-	return value, n > 0
-}
-
 // hybrid decodes the encoding RLE, in which runs of one value alternate with runs of bit-packed ones.
 type hybrid struct {
-	data  []byte // after the current run
+	from *body // after the current run
 	width uint64
 
 	left     uint64 // of the current run
@@ -46,28 +39,26 @@ type hybrid struct {
 }
 
 func (h *hybrid) nextRun() error {
-	header, ok := uvarint(&h.data)
+	header, ok := h.from.uvarint()
 	if !ok || header>>32 != 0 {
 		return errShortPage
 	}
 	if h.left, h.isPacked = header>>1, header&1 == 1; h.isPacked {
-		size := min(h.left*h.width, uint64(len(h.data))) // a last run may lack its padding
-		h.packed, h.data, h.left, h.bit = h.data[:size], h.data[size:], h.left*8, 0
+		h.packed, h.left, h.bit = h.from.take(h.left*h.width), h.left*8, 0 // a last run may lack its padding
 		return nil
 	}
 	var value [8]byte
-	size := int(h.width+7) / 8
-	if copy(value[:size], h.data) < size {
+	if size := (h.width + 7) / 8; uint64(copy(value[:], h.from.take(size))) < size {
 		return errShortPage
 	}
-	h.value, h.data = binary.LittleEndian.Uint64(value[:]), h.data[size:]
+	h.value = binary.LittleEndian.Uint64(value[:])
 	return nil
 }
 
 // skipRun passes over the next n numbers if they are one run of a value, and reports whether they are.
 func (h *hybrid) skipRun(value uint64, n int) bool {
 	if h.left == 0 && h.nextRun() != nil {
-		h.left, h.data = 0, nil
+		h.left, h.from = 0, &body{}
 	}
 	if h.isPacked || h.value != value || h.left < uint64(n) {
 		return false
@@ -118,7 +109,7 @@ func (b *bitPacked) decode(dst []uint64) error {
 
 // delta decodes DELTA_BINARY_PACKED: a first value, then blocks of differences, each in miniblocks of their own widths.
 type delta struct {
-	data                     []byte // after the current miniblock
+	from *body // after the current miniblock
 	miniblocks, perMiniblock uint64
 	unread                   uint64
 	started                  bool
@@ -130,11 +121,11 @@ type delta struct {
 	width, bit, left uint64
 }
 
-func newDelta(data []byte) (*delta, error) {
+func newDelta(from *body) (*delta, error) {
 	var header [4]uint64
 	for i := range header {
 		var ok bool
-		if header[i], ok = uvarint(&data); !ok {
+		if header[i], ok = from.uvarint(); !ok {
 			return nil, errShortPage
 		}
 	}
@@ -142,22 +133,20 @@ func newDelta(data []byte) (*delta, error) {
 	if block == 0 || block>>32 != 0 || miniblocks == 0 || miniblocks > block || block%(miniblocks*8) != 0 {
 		return nil, malformed("a page has blocks of %d differences in %d parts", block, miniblocks)
 	}
-	return &delta{data: data, miniblocks: miniblocks, perMiniblock: block / miniblocks, unread: header[2], previous: uint64(unzigzag(header[3]))}, nil
+	return &delta{from: from, miniblocks: miniblocks, perMiniblock: block / miniblocks, unread: header[2], previous: uint64(unzigzag(header[3]))}, nil
 }
 
 func (d *delta) nextMiniblock() error {
 	if len(d.widths) == 0 {
-		least, ok := uvarint(&d.data)
-		if !ok || d.miniblocks > uint64(len(d.data)) {
+		least, ok := d.from.uvarint()
+		if d.least, d.widths = uint64(unzigzag(least)), d.from.take(d.miniblocks); !ok || uint64(len(d.widths)) < d.miniblocks {
 			return errShortPage
 		}
-		d.least, d.widths, d.data = uint64(unzigzag(least)), d.data[:d.miniblocks], d.data[d.miniblocks:]
 	}
 	if d.width, d.widths = uint64(d.widths[0]), d.widths[1:]; d.width > 64 {
 		return malformed("a page has differences of %d bits", d.width)
 	}
-	size := min(d.perMiniblock*d.width/8, uint64(len(d.data)))
-	d.packed, d.data, d.bit, d.left = d.data[:size], d.data[size:], 0, d.perMiniblock
+	d.packed, d.bit, d.left = d.from.take(d.perMiniblock*d.width/8), 0, d.perMiniblock
 	return nil
 }
 
@@ -188,11 +177,12 @@ func (d *delta) decode(dst []uint64) error {
 }
 
 // after returns the bytes that follow all the numbers, of which none has been decoded yet.
-func (d delta) after() ([]byte, error) {
+func (d delta) after() (*body, error) {
+	d.from = d.from.fork(0)
 	for passed := uint64(1); passed < d.unread; passed += d.perMiniblock {
 		if err := d.nextMiniblock(); err != nil {
 			return nil, err
 		}
 	}
-	return d.data, nil
+	return d.from, nil
 }

@@ -1,20 +1,13 @@
 package parquet
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
 	"hash/crc32"
 	"io"
+	"math"
 	"sync"
 
-	"github.com/andybalholm/brotli"
-	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/s2"
-	"github.com/klauspost/compress/zstd"
-	"github.com/pierrec/lz4/v4"
-
-	"outcore/internal/base/host"
+	"outcore/internal/format"
 )
 
 // Types of page.
@@ -32,7 +25,8 @@ type pageHeader struct {
 	checksum             uint32
 	hasChecksum          bool
 	values, encoding     int64
-	levelEncoding        int64 // of the definition levels, in version 1
+	// In version 1 the levels have encodings.
+	definitionEncoding, repetitionEncoding int64
 	// In version 2 the levels come first and are never compressed, and the values need not be.
 	repetitionBytes, definitionBytes int64
 	uncompressed                     bool
@@ -52,7 +46,7 @@ func readPageHeader(t *thrift) (h pageHeader, err error) {
 		case 4:
 			h.checksum, h.hasChecksum = uint32(t.int()), true
 		case 5:
-			readInts(t, &h.values, &h.encoding, &h.levelEncoding)
+			readInts(t, &h.values, &h.encoding, &h.definitionEncoding, &h.repetitionEncoding)
 		case 7:
 			readInts(t, &h.values, &h.encoding)
 		case 8:
@@ -63,10 +57,13 @@ func readPageHeader(t *thrift) (h pageHeader, err error) {
 	switch {
 	case t.err != nil:
 		return h, t.err
-	case max(h.size, h.compressedSize) > MaxPage:
-		return h, fmt.Errorf("a page of %d bytes is above the limit of %d", max(h.size, h.compressedSize), MaxPage)
+	case h.kind < pageData || h.kind > pageDataV2:
+		return h, malformed("a page has type number %d", h.kind)
+	case h.compressedSize > t.end-t.offset():
+		return h, malformed("a page goes past the end of the file")
 	case h.kind == pageIndex && shorter >= 0:
-	case min(shorter, h.values, h.repetitionBytes, h.definitionBytes) < 0 || h.repetitionBytes > shorter-h.definitionBytes:
+	case min(shorter, h.values, h.repetitionBytes, h.definitionBytes) < 0, h.repetitionBytes > shorter-h.definitionBytes,
+		max(h.size, h.values) > math.MaxInt32, h.kind != pageDataV2 && h.repetitionBytes+h.definitionBytes > 0:
 		return h, malformed("the sizes in a page's header disagree")
 	}
 	return h, nil
@@ -98,55 +95,42 @@ func (h *pageHeader) readVersion2(t *thrift) {
 	}
 }
 
+// largePage is the size above which a page is streamed. Most writers make pages of about 1 MiB.
+const largePage = 4 << 20
+
+func (h *pageHeader) isData() bool  { return h.kind == pageData || h.kind == pageDataV2 }
+func (h *pageHeader) isLarge() bool { return max(h.size, h.compressedSize) > largePage }
+
 // compressedPages holds the buffers in which pages wait to be decompressed.
 var compressedPages = sync.Pool{New: func() any { return new([]byte) }}
 
-// largePages is held while a page above largePage bytes is in such a buffer, so that there is one at a time.
-var largePages sync.Mutex
-
-const largePage = 4 << 20
-
-// readPage reads what follows a header into page or a larger buffer, checks it and decompresses it.
-func readPage(w *window, h pageHeader, codec int64, page []byte) ([]byte, error) {
-	if h.compressedSize > w.end-w.offset() {
-		return nil, malformed("a page goes past the end of the file")
+// readPage checks what follows a header and moves past it. Unless the page is large, its body is in the buffer.
+func readPage(w *window, h pageHeader, codec int64, buffer *[]byte) (*body, error) {
+	if h.uncompressed {
+		codec = codecNone
 	}
-	if codec == codecNone || h.uncompressed {
-		page = resize(page, int(h.compressedSize))
-		return page, readChecked(w, h, page)
-	}
-	decompress := decompressors[codec]
-	if decompress == nil {
-		return nil, fmt.Errorf("its codec, number %d, is not one of snappy, gzip, brotli, zstd and LZ4_RAW", codec)
+	if err := checkCodec(codec); err != nil {
+		return nil, err
+	} else if h.isLarge() {
+		return streamPage(w, h, codec)
+	} else if codec == codecNone {
+		*buffer = resize(*buffer, int(h.compressedSize))
+		return &body{data: *buffer}, readChecked(w, h, *buffer)
 	}
 	held := compressedPages.Get().(*[]byte)
 	defer compressedPages.Put(held)
-	if h.compressedSize > largePage {
-		largePages.Lock()
-		defer largePages.Unlock()
-		large, err := host.Allocate(h.compressedSize) // the collector would free it late
-		if err != nil {
-			return nil, err
-		}
-		defer host.Free(large)
-		held = &large
-	}
 	*held = resize(*held, int(h.compressedSize))
 	if err := readChecked(w, h, *held); err != nil {
 		return nil, err
 	}
-	page = resize(page, int(h.size))
-	levels := copy(page, (*held)[:h.repetitionBytes+h.definitionBytes])
-	if levels == len(page) {
-		return page, nil
+	*buffer = resize(*buffer, int(h.size))
+	page := *buffer
+	if levels := copy(page, (*held)[:h.repetitionBytes+h.definitionBytes]); levels < len(page) {
+		if err := codecs[codec].decompress(page[levels:len(page):len(page)], (*held)[levels:]); err != nil {
+			return nil, malformed("a page cannot be decompressed: %v", err)
+		}
 	}
-	n, err := decompress(page[levels:len(page):len(page)], (*held)[levels:])
-	if err != nil {
-		return nil, malformed("a page cannot be decompressed: %v", err)
-	} else if levels+n != len(page) {
-		return nil, malformed("a page does not expand to the %d bytes that its header gives", len(page))
-	}
-	return page, nil
+	return &body{data: page}, nil
 }
 
 func readChecked(w *window, h pageHeader, stored []byte) error {
@@ -154,55 +138,28 @@ func readChecked(w *window, h pageHeader, stored []byte) error {
 	if err := w.read(stored); err != nil {
 		return err
 	} else if h.hasChecksum && crc32.ChecksumIEEE(stored) != h.checksum {
-		return fmt.Errorf("it is damaged: the page at byte %d has a wrong checksum", at)
+		return errChecksum(at)
 	}
 	return nil
 }
 
-const (
-	codecNone   = 0
-	codecSnappy = 1
-	codecGzip   = 2
-	codecBrotli = 4
-	codecZstd   = 6
-	codecLZ4Raw = 7
-)
-
-// decompressors return the size that src expands to, and fill dst if that is its length.
-var decompressors = map[int64]func(dst, src []byte) (int, error){
-	codecSnappy: func(dst, src []byte) (int, error) {
-		n, err := s2.DecodedLen(src)
-		if err == nil && n == len(dst) {
-			_, err = s2.Decode(dst, src)
-		}
-		return n, err
-	},
-	codecGzip: func(dst, src []byte) (int, error) {
-		stream, err := gzip.NewReader(bytes.NewReader(src))
-		if err != nil {
-			return 0, err
-		}
-		return drain(dst, stream)
-	},
-	codecBrotli: func(dst, src []byte) (int, error) { return drain(dst, brotli.NewReader(bytes.NewReader(src))) },
-	codecZstd: func(dst, src []byte) (int, error) {
-		decoder, err := zstdDecoder()
-		if err != nil {
-			return 0, err
-		}
-		expanded, err := decoder.DecodeAll(src, dst[:0])
-		return len(expanded), err
-	},
-	codecLZ4Raw: func(dst, src []byte) (int, error) { return lz4.UncompressBlock(src, dst) },
+func errChecksum(page int64) error {
+	return fmt.Errorf("it is damaged: the page at byte %d has a wrong checksum", page)
 }
 
-var zstdDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
-	return zstd.NewReader(nil, zstd.WithDecoderConcurrency(0), zstd.WithDecodeAllCapLimit(true))
-})
-
-// drain fills dst, and reads on to the stream's end, where its own checksum is.
-func drain(dst []byte, stream io.Reader) (int, error) {
-	n, err := io.ReadFull(stream, dst)
-	extra, failed := io.Copy(io.Discard, io.LimitReader(stream, 1))
-	return n + int(extra), errors.Join(err, failed)
+// streamPage returns the body of a large page. If that has a checksum it is read twice, as a task may use only its start.
+func streamPage(w *window, h pageHeader, codec int64) (*body, error) {
+	from, start, levels := w.from, w.offset(), h.repetitionBytes+h.definitionBytes
+	if w.seek(start + h.compressedSize); h.hasChecksum {
+		hash := crc32.NewIEEE()
+		if _, err := io.Copy(hash, format.Buffered(io.NewSectionReader(from, start, h.compressedSize))); err != nil {
+			return nil, err
+		} else if hash.Sum32() != h.checksum {
+			return nil, errChecksum(start)
+		}
+	}
+	return &body{size: h.size, left: h.size, open: func() (io.Reader, error) {
+		values, err := codecs[codec].stream(format.Buffered(io.NewSectionReader(from, start+levels, h.compressedSize-levels)))
+		return io.MultiReader(io.NewSectionReader(from, start, levels), values), err
+	}}, nil
 }

@@ -3,23 +3,37 @@ package parquet
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"outcore/chunk"
 )
 
 // Column is a leaf of the schema.
 type Column struct {
-	// Name has dots between the names of nested fields. A list goes by the name of its top field.
+	// Name has dots between the names of nested fields. That of a list ends with the field that is the list.
 	Name string
 	// DType is 0 if the values are not numbers, and Holds then says what they are.
 	DType chunk.DType
 	Holds string
 	// HasNulls says that the footer's statistics count some. A column without statistics may have them too.
 	HasNulls bool
+	// Row is the shape of a row, which has an axis for each level of lists. It is nil until the column is settled.
+	Row chunk.Shape
 
+	own       chunk.DType // which DType differs from if there are nulls
+	lists     []uint8     // for each level of lists, the definition level from which one has an item
+	first     Chunk // that has entries
 	elsewhere bool
 	width     uint8 // the bytes of a value as it is stored, and 1 for a boolean
 	present   uint8 // the definition level of a value that is not null
+}
+
+// exists returns the least definition level of an element, which may be null.
+func (c *Column) exists() uint8 {
+	if len(c.lists) == 0 {
+		return 0
+	}
+	return c.lists[len(c.lists)-1]
 }
 
 const (
@@ -38,6 +52,7 @@ const (
 	typeFixed   = 7
 
 	required = 0
+	optional = 1
 	repeated = 2
 )
 
@@ -61,16 +76,18 @@ var (
 		typeBoolean: chunk.Bool, typeInt32: chunk.Int32, typeInt64: chunk.Int64, typeFloat: chunk.Float32, typeDouble: chunk.Float64,
 	}
 	convertedTypes = map[int64]annotation{
-		0: {holds: "strings"}, 5: {holds: "decimals"}, 6: {holds: "dates"}, 7: {holds: "times"}, 8: {holds: "times"},
+		0: {holds: "strings"}, 1: mapType, 2: mapType, 3: listType, 5: {holds: "decimals"}, 6: {holds: "dates"}, 7: {holds: "times"}, 8: {holds: "times"},
 		9: {holds: "timestamps"}, 10: {holds: "timestamps"},
 		11: {dtype: chunk.Uint8}, 12: {dtype: chunk.Uint16}, 13: {dtype: chunk.Uint32}, 14: {dtype: chunk.Uint64},
 		15: {dtype: chunk.Int8}, 16: {dtype: chunk.Int16}, 17: {dtype: chunk.Int32}, 18: {dtype: chunk.Int64},
 	}
 	logicalTypes = map[int64]annotation{
-		1: {holds: "strings"}, 5: {holds: "decimals"}, 6: {holds: "dates"}, 7: {holds: "times"}, 8: {holds: "timestamps"},
+		1: {holds: "strings"}, 2: mapType, 3: listType, 5: {holds: "decimals"}, 6: {holds: "dates"}, 7: {holds: "times"}, 8: {holds: "timestamps"},
 		11: {holds: "only nulls"}, 15: {dtype: chunk.Float16},
 	}
 	otherType = annotation{holds: "binary values"}
+	listType = annotation{holds: "lists"}
+	mapType = annotation{holds: "maps"}
 )
 
 func readElement(t *thrift) (e element) {
@@ -136,10 +153,30 @@ func (e element) column() Column {
 // group is a field that has others inside it.
 type group struct {
 	prefix  string // of its fields' names
-	top     string
+	list string // the name of the list that it is or is in, if any
+	holds string // if that list's items are not bare values
+	lists []uint8
 	unread  int64 // of its fields
 	present uint8
-	list    bool
+}
+
+// enter goes down to one of the group's fields. Writers have wrapped a list's items in several ways, all of which have
+// one repeated field for each level, among groups of one field each.
+func (g *group) enter(e element) {
+	if g.prefix += e.name; e.repetition != required {
+		g.present++
+	}
+	if e.repetition == repeated {
+		g.lists = append(slices.Clip(g.lists), g.present)
+	}
+	if e.repetition == repeated || e.annotation == listType || e.annotation == mapType {
+		g.list = cmp.Or(g.list, g.prefix)
+	}
+	if e.annotation == mapType {
+		g.holds = cmp.Or(g.holds, mapType.holds)
+	} else if g.list != "" && e.children > 1 {
+		g.holds = cmp.Or(g.holds, "lists of records")
+	}
 }
 
 // readSchema returns the leaves of a tree that is listed depth first, from its root.
@@ -166,10 +203,7 @@ func readSchema(t *thrift) []Column {
 		}
 		open[len(open)-1].unread--
 		field := open[len(open)-1]
-		field.prefix, field.top, field.list = field.prefix+e.name, cmp.Or(field.top, e.name), field.list || e.repetition == repeated
-		if e.repetition != required {
-			field.present++
-		}
+		field.enter(e)
 		if names += len(field.prefix); names > maxNames {
 			t.fail(fmt.Errorf("its columns' names together are above the limit of %d bytes", maxNames))
 		}
@@ -177,11 +211,14 @@ func readSchema(t *thrift) []Column {
 		case !e.leaf:
 			field.prefix, field.unread = field.prefix+".", e.children
 			open = append(open, field)
-		case field.list:
-			columns = append(columns, Column{Name: field.top, Holds: "lists"})
+		case field.holds != "":
+			columns = append(columns, Column{Name: field.list, Holds: field.holds})
 		default:
 			c := e.column()
-			c.Name, c.present = field.prefix, field.present
+			c.Name, c.own, c.present, c.lists = cmp.Or(field.list, field.prefix), c.DType, field.present, field.lists
+			if c.DType == 0 && len(c.lists) > 0 {
+				c.Holds = "lists of " + c.Holds
+			}
 			columns = append(columns, c)
 		}
 	}

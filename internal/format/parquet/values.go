@@ -25,47 +25,39 @@ const (
 type values func(dst []byte, numbers []uint64) error
 
 // newValues returns the decoder of the part of a page that follows its levels.
-func (c *Column) newValues(encoding int64, data, dictionary []byte) (values, error) {
+func (c *Column) newValues(encoding int64, from *body, dictionary []byte) (values, error) {
 	width := int(c.width)
 	switch {
-	case encoding == encodingPlain && c.DType == chunk.Bool:
-		return fromIntegers(&hybrid{width: 1, isPacked: true, packed: data, left: uint64(len(data)) * 8}, width), nil
+	case encoding == encodingPlain && c.own == chunk.Bool:
+		packed := from.take(uint64(from.length()))
+		return fromIntegers(&hybrid{from: from, width: 1, isPacked: true, packed: packed, left: uint64(len(packed)) * 8}, width), nil
 	case encoding == encodingPlain:
-		return plain(data), nil
-	case encoding == encodingRLE && c.DType == chunk.Bool:
-		runs, _, err := cutSized(data)
-		return fromIntegers(&hybrid{data: runs, width: 1}, width), err
+		return plain(from), nil
+	case encoding == encodingRLE && c.own == chunk.Bool:
+		runs, err := from.sized()
+		return fromIntegers(&hybrid{from: runs, width: 1}, width), err
 	case encoding == encodingDictionary || encoding == encodingPlainDictionary:
-		if len(data) == 0 || data[0] > 32 {
+		bits := from.take(1)
+		if len(bits) == 0 || bits[0] > 32 {
 			return nil, errShortPage
 		}
-		return lookUp(&hybrid{data: data[1:], width: uint64(data[0])}, dictionary, width), nil
-	case encoding == encodingDelta && (c.DType.Kind() == chunk.Signed || c.DType.Kind() == chunk.Unsigned):
-		differences, err := newDelta(data)
+		return lookUp(&hybrid{from: from, width: uint64(bits[0])}, dictionary, width), nil
+	case encoding == encodingDelta && (c.own.Kind() == chunk.Signed || c.own.Kind() == chunk.Unsigned):
+		differences, err := newDelta(from)
 		return fromIntegers(differences, width), err
-	case encoding == encodingDeltaBytes && c.DType == chunk.Float16:
-		return sharedPrefixes(data)
-	case encoding == encodingStreamSplit && c.DType != chunk.Bool && len(data)%width == 0:
-		return streamSplit(data, width), nil
+	case encoding == encodingDeltaBytes && c.own == chunk.Float16:
+		return sharedPrefixes(from)
+	case encoding == encodingStreamSplit && c.own != chunk.Bool && from.length()%int64(width) == 0:
+		return streamSplit(from, width), nil
 	}
-	return nil, fmt.Errorf("a page's encoding, number %d, is not supported for %v", encoding, c.DType)
+	return nil, fmt.Errorf("a page's encoding, number %d, is not supported for %v", encoding, c.own)
 }
 
-// cutSized cuts data after a part that starts with its length.
-func cutSized(data []byte) (part, rest []byte, err error) {
-	if len(data) < 4 || int64(binary.LittleEndian.Uint32(data)) > int64(len(data)-4) {
-		return nil, nil, errShortPage
-	}
-	end := 4 + binary.LittleEndian.Uint32(data)
-	return data[4:end], data[end:], nil
-}
-
-func plain(data []byte) values {
+func plain(from *body) values {
 	return func(dst []byte, _ []uint64) error {
-		if len(data) < len(dst) {
+		if !from.read(dst) {
 			return errShortPage
 		}
-		data = data[copy(dst, data):]
 		return nil
 	}
 }
@@ -118,32 +110,37 @@ func gather[T any](dst, dictionary []byte, indices []uint64) error {
 }
 
 // streamSplit decodes BYTE_STREAM_SPLIT, which has every value's first byte, then every value's second, and so on.
-func streamSplit(data []byte, width int) values {
-	count, done := len(data)/width, 0
+func streamSplit(from *body, width int) values {
+	left, streams := from.length()/int64(width), make([]*body, width)
+	for i := range streams {
+		streams[i] = from.fork(int64(i) * left)
+	}
 	return func(dst []byte, numbers []uint64) error {
-		if len(numbers) > count-done {
+		if left -= int64(len(numbers)); left < 0 {
 			return errShortPage
 		}
-		for stream := range width {
-			for i, b := range data[stream*count+done:][:len(numbers)] {
-				dst[i*width+stream] = b
+		for first, stream := range streams {
+			for i, b := range stream.take(uint64(len(numbers))) {
+				dst[i*width+first] = b
+			}
+			if stream.err != nil {
+				return stream.err
 			}
 		}
-		done += len(numbers)
 		return nil
 	}
 }
 
 // sharedPrefixes decodes float16 in DELTA_BYTE_ARRAY: how many bytes each value shares with the one before, how many
 // more it has, and those bytes.
-func sharedPrefixes(data []byte) (values, error) {
+func sharedPrefixes(from *body) (values, error) {
 	var lengths [2]*delta
 	for i := range lengths {
 		var err error
-		if lengths[i], err = newDelta(data); err != nil {
+		if lengths[i], err = newDelta(from); err != nil {
 			return nil, err
 		}
-		if data, err = lengths[i].after(); err != nil {
+		if from, err = lengths[i].after(); err != nil {
 			return nil, err
 		}
 	}
@@ -154,10 +151,9 @@ func sharedPrefixes(data []byte) (values, error) {
 		}
 		for i, n := range numbers {
 			shared := uint64(uint32(n))
-			if shared > 2 || uint64(len(data)) < 2-shared {
+			if shared > 2 || !from.read(value[shared:]) {
 				return errShortPage
 			}
-			data = data[copy(value[shared:], data):]
 			copy(dst[2*i:], value[:])
 		}
 		return nil
