@@ -104,7 +104,9 @@ class TableTest(Case):
     def check(self, path, numbers):
         for name, x in numbers.items():
             self.assert_reads(f"{path}:{name}", x[::-7], "x[::-7]")
-        for key, word in {"text": "strings", "gaps": "nulls", "lists": "lists", "flags": 'did you mean "flag"'}.items():
+        self.assert_reads(f"{path}:gaps", np.array([1, np.nan] * 2500))
+        self.assert_reads(f"{path}:lists", np.array([[1, 2]] * 5000))
+        for key, word in {"text": "strings", "flags": 'did you mean "flag"'}.items():
             self.assert_refuses(f"{path}:{key}", word)
         os.truncate(self.path(path), os.path.getsize(self.path(path)) - 100)
         self.assert_refuses(f"{path}:f8", "truncated")

@@ -44,6 +44,9 @@ func List(ctx context.Context, a Address) (*Container, error) {
 		return nil, err
 	}
 	var container *Container
+	if c.Sharded && a.isPattern() {
+		c.List = listPatternOfShards
+	}
 	if a.Key, err = "", ErrNoKeys; c.List != nil {
 		container, err = c.List(ctx, a)
 	}

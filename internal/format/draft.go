@@ -63,6 +63,8 @@ func (d Draft) Temporary() string {
 	folder := filepath.Dir(d.Target())
 	if d.Zarr != nil && d.Zarr.Staging != "" {
 		folder = d.Zarr.Staging
+	} else if d.Staging != "" {
+		folder = d.Staging
 	}
 	return filepath.Join(folder, name+".partial")
 }
@@ -79,8 +81,8 @@ func (a *Address) Writable(ctx context.Context) error {
 		err = c.Folder.Writable(ctx, a)
 	case c.Frame == nil:
 		err = errors.New("this format can be read but not written")
-	case a.Remote():
-		err = errors.New("only .zarr can be written to S3")
+	case a.Uploads():
+		err = a.checkUpload(ctx)
 	case err == nil && !info.Mode().IsRegular():
 		err = errors.New("it exists and is not a regular file")
 	case err == nil:
@@ -155,11 +157,11 @@ func Check(ctx context.Context, drafts []Draft) (warnings []string, err error) {
 func checkFile(ctx context.Context, drafts []Draft) error {
 	var parts []Keyed
 	for _, d := range drafts {
-		header, footer, err := d.frame()
+		part, err := d.blank()
 		if err != nil {
 			return err
 		}
-		parts = append(parts, Keyed{d.Key, blankFile(header, d.Shape.Size()*d.DType.Size(), footer)})
+		parts = append(parts, part)
 	}
 	if !drafts[0].Merges() {
 		return nil
@@ -191,13 +193,10 @@ func (d Draft) Started(ctx context.Context) bool {
 // it can be repeated after a kill. An error that is a refusal will not go away by repeating it.
 func Publish(ctx context.Context, drafts ...Draft) (err error) {
 	for _, set := range together(drafts) {
-		switch d := set[0]; {
-		case d.folderWriter() != nil:
-			err = d.folderWriter().Publish(ctx, set)
-		case d.Merges():
-			err = publishMerged(ctx, set)
-		default:
-			err = host.IgnoreMissing(host.Rename(d.Temporary(), d.Target()))
+		if writer := set[0].folderWriter(); writer != nil {
+			err = writer.Publish(ctx, set)
+		} else {
+			err = publishFile(ctx, set)
 		}
 		if err != nil {
 			return err

@@ -63,7 +63,11 @@ type Address struct {
 	// Zarr is what Writable has settled about a Zarr destination. Without it, the array is of version 3 and in no group.
 	Zarr *ZarrPlace `json:"zarr,omitempty"`
 
-	sparing bool // it is one of too many files to keep open
+	// Staging is the local folder in which a single file for S3 is written, to be uploaded when it is whole.
+	Staging string `json:"staging,omitempty"`
+
+	oneOfMany bool // it is one of the files of a pattern or a folder
+	sparing   bool // it is one of too many files to keep open
 }
 
 func (a Address) String() string { return strings.TrimSuffix(a.Path+":"+a.Key, ":") }
@@ -75,6 +79,8 @@ func (a Address) Under(folders []string) bool {
 		paths, _ = a.matches(context.Background())
 	} else if a.Chunked() && a.Key != "" {
 		paths[0] += "/" + a.Key
+	} else if parts := codecs[a.ending()].Parts; parts != nil && !a.Remote() {
+		paths = append(paths, parts(context.Background(), a)...)
 	}
 	if a.Zarr != nil {
 		paths = append(paths, a.Zarr.folders()...)
@@ -127,11 +133,18 @@ type Codec struct {
 	Open func(ctx context.Context, a Address) (Source, error)
 	// List is for a format that holds tensors by key. The address has none.
 	List func(ctx context.Context, a Address) (*Container, error)
+	// Sharded says that the files of a pattern may each hold some of the keys.
+	Sharded bool
+	// Parts is for a format whose source may lie in further files. It returns their paths, as far as it can tell.
+	Parts func(ctx context.Context, a Address) []string
 	// Frame returns what stands before and after the elements, which are in C order.
 	Frame func(d Draft) (header, footer []byte, err error)
 	// Merge is for a format that holds several tensors by key. It works out the file that has the drafts' tensors and
 	// all else that old has, and returns how to write that. Old is nil if there is no file yet.
 	Merge func(old *File, drafts []Keyed) (write func(io.Writer) error, err error)
+	// Convert is for a format whose elements cannot all be written in place, so that its frame is another format's. It
+	// returns how to write the file that a whole draft becomes, or nil if this one is that file already.
+	Convert func(draft Keyed) (write func(io.Writer) error, err error)
 	// Folder is for a format that keeps a tensor as many files or objects.
 	Folder FolderWriter
 }
@@ -151,10 +164,16 @@ func Register(c Codec, endings ...string) {
 // ending returns the ending of the path or, for a path inside a Zarr group, that of the group.
 func (a Address) ending() string {
 	lower := strings.ToLower(strings.TrimRight(a.Path, "/"))
-	if _, known := codecs[filepath.Ext(lower)]; !known && strings.Contains(lower, ZarrEnding+"/") {
+	last := filepath.Ext(lower)
+	for _, ending := range []string{filepath.Ext(strings.TrimSuffix(lower, last)) + last, last} { // as in .index.json
+		if _, known := codecs[ending]; known {
+			return ending
+		}
+	}
+	if strings.Contains(lower, ZarrEnding+"/") {
 		return ZarrEnding
 	}
-	return filepath.Ext(lower)
+	return last
 }
 
 // Chunked reports whether the format keeps a tensor in compressed chunks.

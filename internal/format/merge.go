@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"outcore/internal/base/fault"
 	"outcore/internal/base/host"
@@ -64,10 +65,11 @@ func checkMerge(ctx context.Context, a Address, parts []Keyed) error {
 	return err
 }
 
-// blankFile stands for a draft that has not been written: its elements read as zeros.
-func blankFile(header []byte, elements int64, footer []byte) *File {
-	b := blank{header, footer, int64(len(header)) + elements}
-	return &File{ReaderAt: b, Size: b.footerAt + int64(len(footer))}
+// blank stands for a draft that has not been written: its elements read as zeros.
+func (d Draft) blank() (Keyed, error) {
+	header, footer, err := d.frame()
+	b := blank{header, footer, int64(len(header)) + d.Shape.Size()*d.DType.Size()}
+	return Keyed{d.Key, &File{ReaderAt: b, Size: b.footerAt + int64(len(footer))}}, err
 }
 
 type blank struct {
@@ -84,18 +86,20 @@ func (b blank) ReadAt(p []byte, offset int64) (int, error) {
 	return len(p), nil
 }
 
-// publishMerged publishes the drafts for the keys of one file. Merging a tensor twice does no harm.
-func publishMerged(ctx context.Context, drafts []Draft) error {
-	target := drafts[0].Target()
-	unlock, err := host.LockFolder(ctx, filepath.Dir(target)) // another job may be adding keys of its own
-	if err != nil {
-		return err
+// publishFile publishes the drafts for one file: the only one, or those for its keys. Publishing one twice does no harm.
+func publishFile(ctx context.Context, drafts []Draft) error {
+	a := drafts[0].Address
+	if a.Merges() && !a.Remote() {
+		unlock, err := host.LockFolder(ctx, filepath.Dir(a.Target())) // another job may be adding keys of its own
+		if err != nil {
+			return err
+		}
+		defer unlock()
 	}
-	defer unlock()
 	var parts []Keyed
 	var waiting []Draft
 	for _, d := range drafts {
-		part, err := openFile(ctx, Address{Path: d.Temporary()})
+		part, err := openFile(ctx, Address{Path: d.Temporary(), sparing: len(parts) >= openFiles})
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		} else if err != nil {
@@ -107,28 +111,56 @@ func publishMerged(ctx context.Context, drafts []Draft) error {
 	if len(waiting) == 0 {
 		return nil
 	}
-	old, err := openOld(ctx, drafts[0].Address)
-	if err != nil {
-		return err
-	} else if old == nil && len(waiting) == 1 {
-		return host.Rename(waiting[0].Temporary(), target)
-	} else if old != nil {
-		defer old.Close()
-	}
-	write, err := planMerge(drafts[0].Address, old, parts)
-	if _, reading := errors.AsType[*fs.PathError](err); err != nil && !reading {
-		err = fault.Refuse(err)
-	}
+	finished, err := waiting[0].finish(ctx, parts)
 	if err == nil {
-		err = writeMerged(ctx, waiting[0].merging(), target, write)
+		err = a.replaceWith(ctx, finished)
 	}
 	if err != nil {
-		return fmt.Errorf("writing %s: %w", drafts[0].Path, errors.Join(err, os.RemoveAll(waiting[0].merging())))
+		return fmt.Errorf("writing %s: %w", a.Path, errors.Join(err, os.RemoveAll(waiting[0].merging())))
 	}
 	for _, d := range waiting {
 		err = errors.Join(err, d.Discard(ctx))
 	}
 	return err
+}
+
+// finish returns the path of the local file that is to become the destination: the draft itself, or a new one.
+func (d Draft) finish(ctx context.Context, parts []Keyed) (path string, err error) {
+	var old *File
+	if d.Merges() {
+		if old, err = openOld(ctx, d.Address); err != nil {
+			return "", err
+		}
+	}
+	var write func(io.Writer) error
+	if old != nil {
+		defer old.Close()
+	}
+	if old != nil || len(parts) > 1 {
+		write, err = planMerge(d.Address, old, parts)
+	} else if convert := codecs[d.ending()].Convert; convert != nil {
+		write, err = convert(parts[0])
+	}
+	if _, reading := errors.AsType[*fs.PathError](err); err != nil && !reading && ctx.Err() == nil {
+		return "", fault.Refuse(err)
+	} else if err != nil || write == nil {
+		return d.Temporary(), err
+	}
+	return d.merging(), writeMerged(ctx, d.merging(), d.Target(), write)
+}
+
+// Converts reports whether publishing will write the tensor a second time, even if it is the only one in its file.
+func (d Draft) Converts() bool {
+	convert := codecs[d.ending()].Convert
+	if convert == nil {
+		return false
+	}
+	part, err := d.blank()
+	if err != nil {
+		return false
+	}
+	write, _ := convert(part) // Check reports the errors
+	return write != nil
 }
 
 func writeMerged(ctx context.Context, temporary, target string, write func(io.Writer) error) (err error) {
@@ -144,10 +176,8 @@ func writeMerged(ctx context.Context, temporary, target string, write func(io.Wr
 	buffer := bufio.NewWriterSize(&appender{ctx: ctx, file: out}, strided.BounceBytes)
 	if err := write(buffer); err != nil {
 		return err
-	} else if err := errors.Join(buffer.Flush(), out.Sync()); err != nil {
-		return err
 	}
-	return host.Rename(temporary, target)
+	return errors.Join(buffer.Flush(), out.Sync())
 }
 
 // appender writes a file in order until a context ends, and has the disk start on what it has written.
@@ -164,8 +194,15 @@ func (a *appender) Write(p []byte) (int, error) {
 	return n, errors.Join(err, a.ctx.Err())
 }
 
+var copyBuffers = sync.Pool{New: func() any { return new([strided.BounceBytes]byte) }}
+
 // CopyTo writes a range of the file.
 func (f *File) CopyTo(out io.Writer, offset, length int64) error {
-	_, err := io.CopyN(out, io.NewSectionReader(f, offset, length), length)
+	buffer := copyBuffers.Get().(*[strided.BounceBytes]byte)
+	defer copyBuffers.Put(buffer)
+	copied, err := io.CopyBuffer(out, io.NewSectionReader(f, offset, length), buffer[:])
+	if err == nil && copied < length {
+		return io.ErrUnexpectedEOF
+	}
 	return err
 }

@@ -95,7 +95,7 @@ func (s *Session) Plan(ctx context.Context, request Request) (*Planned, error) {
 		}
 	}
 	for i := 0; i < len(request.Outputs) && err == nil; i++ {
-		err = p.addOutput(ctx, request, request.Outputs[i], s.bus != nil)
+		err = s.addOutput(ctx, p, request, request.Outputs[i])
 	}
 	if err == nil {
 		err = s.checkFiles(&p.Spec)
@@ -194,7 +194,7 @@ func (p *Planned) Devices(stage *exec.Stage) string {
 
 // shared reports whether every worker opens a file itself.
 func (p *Planned) shared(a *format.Address) bool {
-	return !slices.ContainsFunc(p.workers, func(w wire.Worker) bool { return !a.Under(w.Shares) })
+	return a.Staging == "" && !slices.ContainsFunc(p.workers, func(w wire.Worker) bool { return !a.Under(w.Shares) })
 }
 
 // lookup is Catalog.Lookup, with a suggestion for a name that is not there.
@@ -234,7 +234,7 @@ func openInput(ctx context.Context, label string, address format.Address) (job.I
 	return input, err
 }
 
-func (p *Planned) addOutput(ctx context.Context, request Request, d Destination, cluster bool) error {
+func (s *Session) addOutput(ctx context.Context, p *Planned, request Request, d Destination) error {
 	o := job.Output{Name: d.Name, Version: fmt.Sprint(p.ID, "-", len(p.Spec.Outputs)), Chunk: request.Chunk, ChunkBytes: request.ChunkBytes, Sketch: request.Sketch}
 	var err error
 	if name, stored := strings.CutPrefix(d.Place, "@"); stored {
@@ -242,10 +242,10 @@ func (p *Planned) addOutput(ctx context.Context, request Request, d Destination,
 	} else {
 		o.File = new(format.Address)
 		if *o.File, err = format.Parse(d.Place); err == nil {
-			o.File.Ordinal = len(p.Spec.Outputs)
+			o.File.Ordinal, o.File.Staging = len(p.Spec.Outputs), s.staging(*o.File)
 			err = o.File.Writable(ctx)
 		}
-		if err == nil && (!cluster || p.shared(o.File)) {
+		if err == nil && (s.bus == nil || p.shared(o.File)) {
 			o.Version = ""
 		}
 	}
@@ -256,6 +256,17 @@ func (p *Planned) addOutput(ctx context.Context, request Request, d Destination,
 	}
 	p.Spec.Outputs = append(p.Spec.Outputs, o)
 	return err
+}
+
+// staging returns the folder in which a destination is written before it is uploaded, if it is.
+func (s *Session) staging(a format.Address) string {
+	switch {
+	case !a.Uploads():
+		return ""
+	case s.bus == nil:
+		return cmp.Or(s.Scratch, s.ownScratch())
+	}
+	return cmp.Or(s.Scratch, os.TempDir())
 }
 
 // checkDisk refuses a job that the disks have no room for.
@@ -290,15 +301,16 @@ func (s *Session) checkDisk(p *Planned) error {
 			add(s.Store, s.bus == nil, bytes*1.002)
 		}
 		if o.File != nil && !o.File.Chunked() {
-			if target := o.File.Target(); o.File.Merges() { // it is copied into a new file, with all that stays
-				if old, err := os.Stat(target); err == nil && !merged[target] {
-					bytes += bytes + float64(old.Size())
-				} else if merged[target] {
-					bytes += bytes
-				}
-				merged[target] = true
+			draft, target := p.Spec.Draft(p.ID, stage), o.File.Target()
+			old, missing := os.Stat(target)
+			if draft.Converts() || draft.Merges() && (missing == nil || merged[target]) { // it is copied into a new file
+				bytes *= 2
 			}
-			add(filepath.Dir(o.File.Target()), true, bytes)
+			if draft.Merges() && missing == nil && !merged[target] { // and so is all that stays
+				bytes += float64(old.Size())
+			}
+			merged[target] = true
+			add(filepath.Dir(draft.Temporary()), true, bytes)
 		}
 	}
 	for _, n := range needs {

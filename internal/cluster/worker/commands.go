@@ -79,7 +79,7 @@ func Usage(r *job.Record, scratch string, blocks *store.Blocks) int64 {
 
 // allowed checks that a worker may open a file.
 func (w *Worker) allowed(a *format.Address) error {
-	if a == nil || w.Alone || a.Under(w.Shares) {
+	if a == nil || w.Alone || a.Staging == "" && a.Under(w.Shares) {
 		return nil
 	}
 	return fault.Refusef("worker %s does not share %s", w.Tensors.Self, a.Path)

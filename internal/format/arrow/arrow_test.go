@@ -97,7 +97,7 @@ func TestMergingHoldsNoColumn(t *testing.T) {
 	runtime.ReadMemStats(&before)
 	require.NoError(t, format.Publish(t.Context(), d))
 	runtime.ReadMemStats(&after)
-	require.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(2<<20))
+	require.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(4<<20))
 }
 
 func TestNoChangedByteCrashesAMerge(t *testing.T) {

@@ -17,7 +17,9 @@ import (
 )
 
 func init() {
-	format.Register(format.Codec{Open: format.FromFile(openSource), Frame: frame, Merge: merge}, ".arrow", ".feather")
+	codec := format.InFile(listColumns)
+	codec.Frame, codec.Merge = frame, merge
+	format.Register(codec, ".arrow", ".feather")
 }
 
 const (
@@ -27,7 +29,7 @@ const (
 	bool8Extension   = "arrow.bool8"
 )
 
-func openSource(f *format.File, key string) (format.Source, error) {
+func listColumns(f *format.File) (*format.Container, error) {
 	table, err := readFile(f)
 	if err != nil {
 		return nil, err
@@ -36,7 +38,8 @@ func openSource(f *format.File, key string) (format.Source, error) {
 	for i, field := range fields {
 		keys, places = append(keys, field.text(0)), append(places, places[i].past(schemaField{field}, 0))
 	}
-	return format.Choose(key, keys, func(i int) (format.Source, error) { return readColumn(table, schemaField{fields[i]}, places[i]) })
+	open := func(i int) (format.Source, error) { return readColumn(table, schemaField{fields[i]}, places[i]) }
+	return &format.Container{Keys: keys, Open: open}, nil
 }
 
 // column is a column of numbers, or of lists of them that have one length.

@@ -4,8 +4,8 @@ package formats
 import (
 	_ "outcore/internal/format/arrow"       // .arrow, .feather
 	_ "outcore/internal/format/npy"         // .npy, .npz
-	_ "outcore/internal/format/parquet"     // .parquet
-	_ "outcore/internal/format/raw"         // .raw, .bin
-	_ "outcore/internal/format/safetensors" // .safetensors
+	_ "outcore/internal/format/parquet"     // .parquet, .pq
+	_ "outcore/internal/format/raw"         // .raw, .bin, .dat
+	_ "outcore/internal/format/safetensors" // .safetensors, .index.json
 	_ "outcore/internal/format/zarr"        // .zarr
 )

@@ -1,4 +1,4 @@
-// Package npy reads and writes NumPy's .npy files, and reads its .npz archives of them.
+// Package npy reads and writes NumPy's .npy files, and its .npz archives of them.
 package npy
 
 import (
@@ -16,7 +16,7 @@ import (
 	"outcore/internal/lang"
 )
 
-func init() { format.Register(format.Codec{Open: format.FromFile(openNPY), Frame: frame}, ".npy") }
+func init() { format.Register(format.Codec{Open: format.FromFile(openNPY), Frame: frame}, ending) }
 
 func openNPY(f *format.File, key string) (format.Source, error) {
 	if key != "" {
@@ -27,6 +27,7 @@ func openNPY(f *format.File, key string) (format.Source, error) {
 }
 
 const (
+	ending    = ".npy"
 	magic     = "\x93NUMPY"
 	maxHeader = 64 << 10
 )

@@ -3,6 +3,8 @@ package npy
 import (
 	"archive/zip"
 	"bytes"
+	"errors"
+	"io"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -60,5 +62,43 @@ func TestArchives(t *testing.T) {
 	require.True(t, files.Require(t, folder+"/x.npz:deflated", x).Packed)
 	_, err := files.Read(t, folder+"/x.npz")
 	require.ErrorContains(t, err, "pick one")
-	require.ErrorContains(t, files.Write(t, folder+"/x.npz", x), "not written")
+}
+
+func TestAKeyIsWrittenBesideTheOtherMembers(t *testing.T) {
+	path, x, y := t.TempDir()+"/x.npz", files.Counting(chunk.Int16, 0, 2, 3), files.Counting(chunk.Float64, 5)
+	var out bytes.Buffer
+	archive := zip.NewWriter(&out)
+	for _, member := range [][2]string{{"old.npy", "replaced"}, {"notes/", ""}, {"kept.npy", string(Header(x.DType, x.Shape)) + string(x.Data)}} {
+		w, err := archive.Create(member[0])
+		require.NoError(t, err)
+		_, err = w.Write([]byte(member[1]))
+		require.NoError(t, err)
+	}
+	require.NoError(t, errors.Join(archive.SetComment("mine"), archive.Close()))
+	files.Put(t, path, out.String())
+	require.NoError(t, files.WriteAll(t, map[string]files.Tensor{path + ":old": y, path + ":new/é": x}))
+	for key, want := range map[string]files.Tensor{"old": y, "kept": x, "new/é": x} {
+		files.Require(t, path+":"+key, want)
+	}
+	merged, err := zip.OpenReader(path)
+	require.NoError(t, err)
+	defer merged.Close()
+	var names []string
+	for _, member := range merged.File {
+		r, err := member.Open()
+		require.NoError(t, err)
+		_, err = io.ReadAll(r) // which checks the checksum
+		require.NoError(t, err)
+		names = append(names, member.Name)
+	}
+	require.Equal(t, []string{"old.npy", "notes/", "kept.npy", "new/é.npy"}, names)
+	require.Equal(t, "mine", merged.Comment)
+	require.Equal(t, zip.Deflate, merged.File[2].Method)
+
+	require.NoError(t, files.Write(t, path, y))
+	files.Require(t, path+":arr_0", y)
+	files.Require(t, path, y)
+	require.ErrorContains(t, files.Write(t, path, files.Counting(chunk.BFloat16, 0)), "bfloat16")
+	files.Put(t, path, "no archive")
+	require.ErrorContains(t, files.Write(t, path+":x", x), "not an .npz file")
 }

@@ -16,22 +16,34 @@ import (
 	"outcore/internal/format"
 )
 
-func init() { format.Register(format.Codec{Open: format.FromFile(openNPZ)}, ".npz") }
+func init() {
+	codec := format.InFile(indexArchive)
+	codec.Frame, codec.Merge, codec.Convert = frameMember, mergeArchive, convertMember
+	format.Register(codec, ".npz")
+}
 
-func openNPZ(f *format.File, key string) (format.Source, error) {
+func openArchive(f *format.File) (*zip.Reader, error) {
 	archive, err := zip.NewReader(f, f.Size)
 	if err != nil && !errors.Is(err, zip.ErrInsecurePath) { // no name is used as a path
 		return nil, fmt.Errorf("it is not an .npz file, or is truncated: %w", err)
+	}
+	return archive, nil
+}
+
+func indexArchive(f *format.File) (*format.Container, error) {
+	archive, err := openArchive(f)
+	if err != nil {
+		return nil, err
 	}
 	archive.RegisterDecompressor(zip.Deflate, flate.NewReader)
 	var keys []string
 	var members []*zip.File
 	for _, member := range archive.File {
-		if name, ok := strings.CutSuffix(member.Name, ".npy"); ok {
+		if name, ok := strings.CutSuffix(member.Name, ending); ok {
 			keys, members = append(keys, name), append(members, member)
 		}
 	}
-	return format.Choose(key, keys, func(i int) (format.Source, error) {
+	open := func(i int) (format.Source, error) {
 		member, size := members[i], int64(min(members[i].UncompressedSize64, 1<<62))
 		start, err := member.DataOffset()
 		if err == nil {
@@ -55,7 +67,8 @@ func openNPZ(f *format.File, key string) (format.Source, error) {
 		}
 		a.Stored.Packed = true
 		return deflated{f, a, format.Packed{Key: member, Size: size, Open: func(context.Context) (io.Reader, error) { return member.Open() }}}, err
-	})
+	}
+	return &format.Container{Keys: keys, Open: open}, nil
 }
 
 // deflated is a compressed member of an .npz file.

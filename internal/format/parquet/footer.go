@@ -34,7 +34,7 @@ type File struct {
 	Columns []Column
 	Rows    int64
 
-	from io.ReaderAt
+	from        io.ReaderAt
 	size        int64
 	footer      io.ReaderAt
 	footerBytes int64
@@ -46,8 +46,8 @@ type Chunk struct {
 	Rows           int64
 	offset, length int64
 	codec          int64
-	entries int64 // its values and nulls, and its lists that have neither
-	counted bool // its statistics count its nulls
+	entries        int64 // its values and nulls, and its lists that have neither
+	counted        bool  // its statistics count its nulls
 }
 
 // Open reads a file's footer.
@@ -55,7 +55,7 @@ func Open(from io.ReaderAt, size int64) (*File, error) {
 	var end [8]byte
 	if err := (&window{from: from, next: max(size-8, 0), end: size}).fetch(end[:]); err != nil && size >= 8 {
 		return nil, err
-	} else if string(end[4:]) != "PAR1" {
+	} else if string(end[4:]) != magic {
 		return nil, errors.New("it is not a Parquet file, or is truncated or encrypted: it does not end as one does")
 	}
 	length := int64(binary.LittleEndian.Uint32(end[:]))

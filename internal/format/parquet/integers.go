@@ -28,7 +28,7 @@ func unpack(dst []uint64, src []byte, bit, width uint64) bool {
 
 // hybrid decodes the encoding RLE, in which runs of one value alternate with runs of bit-packed ones.
 type hybrid struct {
-	from *body // after the current run
+	from  *body // after the current run
 	width uint64
 
 	left     uint64 // of the current run
@@ -109,7 +109,7 @@ func (b *bitPacked) decode(dst []uint64) error {
 
 // delta decodes DELTA_BINARY_PACKED: a first value, then blocks of differences, each in miniblocks of their own widths.
 type delta struct {
-	from *body // after the current miniblock
+	from                     *body // after the current miniblock
 	miniblocks, perMiniblock uint64
 	unread                   uint64
 	started                  bool

@@ -98,11 +98,7 @@ func (r *Reader) checkRepetitions(n int) error {
 	first, deepest, length := r.position-int64(n), uint64(len(row)), row[len(row)-1]
 	var wrong uint64
 	for i := (length - first%length) % length; i < int64(n); i += length {
-		depth := deepest - 1
-		for lists := (first + i) / length; depth > 0 && lists%row[depth-1] == 0; depth-- {
-			lists /= row[depth-1]
-		}
-		wrong, levels[i] = wrong|(levels[i]^depth), deepest
+		wrong, levels[i] = wrong|(levels[i]^repetitionOfList(row, (first+i)/length)), deepest
 	}
 	for _, level := range levels {
 		wrong |= level ^ deepest
@@ -111,6 +107,15 @@ func (r *Reader) checkRepetitions(n int) error {
 		return r.misfit()
 	}
 	return nil
+}
+
+// repetitionOfList returns the repetition level of the first entry of an innermost list, given how many come before it.
+func repetitionOfList(row chunk.Shape, lists int64) uint64 {
+	depth := len(row) - 1
+	for ; depth > 0 && lists%row[depth-1] == 0; depth-- {
+		lists /= row[depth-1]
+	}
+	return uint64(depth)
 }
 
 // misfit returns why the rows of the chunk at hand do not all have the column's shape.

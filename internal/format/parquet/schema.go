@@ -22,7 +22,7 @@ type Column struct {
 
 	own       chunk.DType // which DType differs from if there are nulls
 	lists     []uint8     // for each level of lists, the definition level from which one has an item
-	first     Chunk // that has entries
+	first     Chunk       // that has entries
 	elsewhere bool
 	width     uint8 // the bytes of a value as it is stored, and 1 for a boolean
 	present   uint8 // the definition level of a value that is not null
@@ -86,8 +86,8 @@ var (
 		11: {holds: "only nulls"}, 15: {dtype: chunk.Float16},
 	}
 	otherType = annotation{holds: "binary values"}
-	listType = annotation{holds: "lists"}
-	mapType = annotation{holds: "maps"}
+	listType  = annotation{holds: "lists"}
+	mapType   = annotation{holds: "maps"}
 )
 
 func readElement(t *thrift) (e element) {
@@ -153,9 +153,9 @@ func (e element) column() Column {
 // group is a field that has others inside it.
 type group struct {
 	prefix  string // of its fields' names
-	list string // the name of the list that it is or is in, if any
-	holds string // if that list's items are not bare values
-	lists []uint8
+	list    string // the name of the list that it is or is in, if any
+	holds   string // if that list's items are not bare values
+	lists   []uint8
 	unread  int64 // of its fields
 	present uint8
 }

@@ -13,8 +13,10 @@ import (
 	"outcore/internal/format/arrow"
 )
 
+var endings = []string{".parquet", ".pq"}
+
 func init() {
-	format.Register(format.Codec{Open: format.FromFile(openSource)}, ".parquet", ".pq")
+	format.Register(format.Codec{Open: openTable, List: listTable, Parts: partPaths, Frame: frame, Merge: merge, Convert: convertDraft}, endings...)
 }
 
 const (
@@ -30,8 +32,10 @@ const (
 // table is an open file.
 type table struct {
 	*File
-	file *format.File
-	gap  int64
+	file    *format.File
+	gap     int64
+	keys    []string
+	indices []int // of each key's column
 	// arrowSchema returns the schema that pyarrow has kept in the file, or nil.
 	arrowSchema func() []byte
 }
@@ -47,7 +51,7 @@ type column struct {
 // WithoutNulls implements format.Nullable.
 func (c column) WithoutNulls() chunk.DType { return c.own }
 
-func openSource(f *format.File, key string) (format.Source, error) {
+func readTable(f *format.File) (*table, error) {
 	footer, err := Open(f, f.Size)
 	if err != nil {
 		return nil, err
@@ -56,18 +60,37 @@ func openSource(f *format.File, key string) (format.Source, error) {
 	if f.Remote { // a request costs as much as many bytes
 		t.gap = format.RemoteBytes / 4
 	}
-	var keys []string
-	var indices []int
 	for i, c := range t.Columns {
 		if sameField := i > 0 && c.DType == 0 && c.Name == t.Columns[i-1].Name; !sameField {
-			keys, indices = append(keys, c.Name), append(indices, i)
+			t.keys, t.indices = append(t.keys, c.Name), append(t.indices, i)
 		}
 	}
-	chosen, err := format.Choose(key, keys, func(i int) (format.Source, error) { return t.list(indices[i]) })
+	return t, nil
+}
+
+func openColumn(f *format.File, key string) (format.Source, error) {
+	t, err := readTable(f)
+	if err != nil {
+		return nil, err
+	}
+	chosen, err := format.Choose(key, t.keys, func(i int) (format.Source, error) { return t.list(t.indices[i]) })
 	if err != nil {
 		return nil, err
 	}
 	return t.open(chosen.(column).index)
+}
+
+func listColumns(f *format.File) (*format.Container, error) {
+	t, err := readTable(f)
+	if err != nil {
+		return nil, err
+	}
+	return &format.Container{Keys: t.keys, Open: func(i int) (format.Source, error) {
+		if _, err := t.list(t.indices[i]); err != nil {
+			return nil, err
+		}
+		return t.open(t.indices[i])
+	}}, nil
 }
 
 // list describes a column by its statistics and its first row.

@@ -54,11 +54,15 @@ func merge(old *format.File, drafts []format.Keyed) (_ func(io.Writer) error, er
 			return nil, err
 		}
 	}
+	places := map[string]int{}
+	for i, t := range tensors {
+		places[t.key] = i
+	}
 	for _, d := range drafts {
 		added, _, err := listTensors(d.File)
 		if err != nil {
 			return nil, err
-		} else if i := slices.IndexFunc(tensors, func(t placedTensor) bool { return t.key == d.Key }); i >= 0 {
+		} else if i, replaces := places[d.Key]; replaces {
 			tensors[i] = added[0]
 		} else {
 			tensors = append(tensors, added[0])

@@ -18,9 +18,11 @@ import (
 
 func init() {
 	codec := format.InFile(index)
-	codec.Frame, codec.Merge = frame, merge
-	format.Register(codec, ".safetensors")
+	codec.Frame, codec.Merge, codec.Sharded = frame, merge, true
+	format.Register(codec, ending)
 }
+
+const ending = ".safetensors"
 
 var dtypes = map[string]chunk.DType{
 	"BOOL": chunk.Bool, "I8": chunk.Int8, "I16": chunk.Int16, "I32": chunk.Int32, "I64": chunk.Int64,
@@ -66,12 +68,18 @@ func index(f *format.File) (*format.Container, error) {
 			return nil, errors.Join(fmt.Errorf("its header is not valid for %q, or it is truncated", keys[i]), err)
 		}
 		a := format.Array{Stored: exec.Layout{DType: dtypes[t.DType], Shape: t.Shape}, Offset: start + t.Offsets[0]}
+		values := float8Values()[t.DType]
+		if values != nil {
+			a.Stored.DType = chunk.Uint8
+		}
 		if a.Stored.DType == 0 {
 			return nil, fmt.Errorf("unsupported dtype %.20q", t.DType)
 		} else if err := a.Check(f.Size); err != nil {
 			return nil, err
 		} else if a.Bytes() != t.Offsets[1]-t.Offsets[0] {
 			return nil, fmt.Errorf("its header gives %d bytes to %v %v", t.Offsets[1]-t.Offsets[0], a.Stored.DType, t.Shape)
+		} else if values != nil {
+			return float8{format.Dense{File: f, Array: a}, values}, t.Shape.Check(chunk.Float32)
 		}
 		return format.Dense{File: f, Array: a}, nil
 	}

@@ -35,6 +35,7 @@ type Server struct {
 
 	mu       sync.Mutex
 	objects  map[string]object
+	uploads  map[string]map[int][]byte // their parts
 	requests []string
 	fault    Fault
 }
@@ -46,7 +47,7 @@ type object struct {
 
 // Start starts a server that lasts as long as a test.
 func Start(t testing.TB) *Server {
-	s := &Server{objects: map[string]object{}}
+	s := &Server{objects: map[string]object{}, uploads: map[string]map[int][]byte{}}
 	server := httptest.NewServer(http.HandlerFunc(s.receive))
 	t.Cleanup(func() {
 		server.CloseClientConnections()
@@ -176,6 +177,8 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.WriteString(w, "<LocationConstraint/>")
 	case query.Has("list-type"):
 		s.list(w, query.Get("prefix"), query.Get("delimiter"), query.Get("start-after"), query.Get("continuation-token"))
+	case query.Has("uploads") || query.Has("uploadId"):
+		s.multipart(w, r, body)
 	case query.Has("delete"):
 		s.deleteBatch(w, body)
 	case r.Method == http.MethodPut:

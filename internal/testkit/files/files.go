@@ -3,8 +3,10 @@ package files
 
 import (
 	"errors"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -35,6 +37,9 @@ func Counting(d chunk.DType, first int64, shape ...int64) Tensor {
 // Draft settles a destination for a tensor, in chunks of two along each axis.
 func Draft(t testing.TB, job, place string, x Tensor) (format.Draft, error) {
 	address, err := format.Parse(place)
+	if address.Uploads() {
+		address.Staging = t.TempDir()
+	}
 	if err == nil {
 		err = address.Writable(t.Context())
 	}
@@ -60,15 +65,29 @@ func Fill(t testing.TB, d format.Draft, x Tensor) {
 // Write writes a tensor as a job would, and returns why it is refused, if it is.
 func Write(t testing.TB, place string, x Tensor) error {
 	t.Helper()
-	d, err := Draft(t, "job", place, x)
-	if err == nil {
-		_, err = format.Check(t.Context(), []format.Draft{d})
+	return WriteAll(t, map[string]Tensor{place: x})
+}
+
+// WriteAll writes several tensors as one job, in the order of their places.
+func WriteAll(t testing.TB, tensors map[string]Tensor) error {
+	t.Helper()
+	var drafts []format.Draft
+	places := slices.Sorted(maps.Keys(tensors))
+	for i, place := range places {
+		d, err := Draft(t, "job", place, tensors[place])
+		if err != nil {
+			return err
+		}
+		d.Ordinal = i
+		drafts = append(drafts, d)
 	}
-	if err != nil {
+	if _, err := format.Check(t.Context(), drafts); err != nil {
 		return err
 	}
-	Fill(t, d, x)
-	return format.Publish(t.Context(), d)
+	for i, d := range drafts {
+		Fill(t, d, tensors[places[i]])
+	}
+	return format.Publish(t.Context(), drafts...)
 }
 
 // Open opens a source until the test ends.
