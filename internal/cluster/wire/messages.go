@@ -125,8 +125,17 @@ type Command struct {
 	Verb    Verb   `json:"verb"`
 	Job     string `json:"job,omitempty"`
 	Epoch   int64  `json:"epoch,omitempty"`
+	Stage   int    `json:"stage,omitempty"` // counts if Stages is empty
 	Stages  []int  `json:"stages,omitempty"`
 	Version string `json:"version,omitempty"`
+}
+
+// AllStages returns the stages that a command is about.
+func (c Command) AllStages() []int {
+	if len(c.Stages) == 0 {
+		return []int{c.Stage}
+	}
+	return c.Stages
 }
 
 // Reply is a worker's reply to a Command.

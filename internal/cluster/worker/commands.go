@@ -55,7 +55,7 @@ func (w *Worker) perform(c wire.Command) (reply wire.Reply, err error) {
 			err = format.Publish(w.ctx, r.Drafts()...)
 		}
 	case c.Verb == wire.Forget && j != nil:
-		for _, stage := range c.Stages {
+		for _, stage := range c.AllStages() {
 			err = errors.Join(err, j.forget(stage))
 		}
 	case c.Verb == wire.Seal && j != nil:
