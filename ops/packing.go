@@ -15,7 +15,15 @@ import (
 // between those and the elements themselves, and is warned if it has not.
 
 func init() {
-	define("packed", "x", func(c *call) any { return packedSource(c) })
+	define("packed", "x", func(c *call) any {
+		x := packedSource(c)
+		name := exec.PackedName(x.Op.(expr.Input).Name)
+		layout, _, err := c.s.input(name)
+		if c.arg("x").check(err); layout == nil { // its format does not decode it
+			return x
+		}
+		return c.g.Add(expr.Input{Tensor: expr.Tensor{DType: layout.DType, Shape: layout.Shape}, Name: name, Packed: true}).WithAxes(x.Axes)
+	})
 	define("decode", "x", func(c *call) any {
 		x := packedSource(c)
 		name := x.Op.(expr.Input).Name

@@ -19,6 +19,9 @@ type Encoding struct {
 	Offset  *float64 `json:"offset,omitempty"`
 }
 
+// PackedName returns the name of the input that has the stored elements of a source that is decoded as it is read.
+func PackedName(name string) string { return "packed(" + name + ")" }
+
 // DecodedName returns the name of an input's decoded values. Those of a pattern whose files are packed unevenly are an
 // input of their own.
 func DecodedName(name string) string { return "decode(" + name + ")" }

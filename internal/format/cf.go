@@ -55,6 +55,20 @@ func (d Description) Encoding(stored chunk.DType) *exec.Encoding {
 	return e
 }
 
+// typedEncoding is Encoding for a format whose attributes have types, by which xarray may choose float32.
+func (d Description) typedEncoding(stored, scale, offset chunk.DType) *exec.Encoding {
+	e := d.Encoding(stored)
+	if e == nil || e.Scale == nil || scale != chunk.Float32 || e.Decoded != chunk.Float64 {
+		return e
+	}
+	staysFloat64 := stored == chunk.Float64 && e.Missing == nil && (d.FillValue != nil || d.Attributes["missing_value"] != nil)
+	needsMoreBits := stored.Size() == 4 && stored.Kind() != chunk.Float
+	if !staysFloat64 && (e.Offset == nil || offset == chunk.Float32 && !needsMoreBits) {
+		e.Decoded = chunk.Float32
+	}
+	return e
+}
+
 // signedness returns the type that _Unsigned makes of a stored one.
 func (d Description) signedness(stored chunk.DType) chunk.DType {
 	var unsigned string

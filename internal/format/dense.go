@@ -17,6 +17,8 @@ type Array struct {
 	Stored    exec.Layout
 	Offset    int64
 	BigEndian bool
+	// Stride, unless it is 0, is the bytes from one index of the first axis to the next, with other things between.
+	Stride int64
 }
 
 // Bytes returns the size of all the elements.
@@ -27,7 +29,15 @@ func (a Array) Check(size int64) error {
 	if err := a.Stored.Shape.Check(a.Stored.DType); err != nil {
 		return err
 	}
-	if need := a.Bytes(); need > size-a.Offset {
+	need := a.Bytes()
+	if a.Stride != 0 && need > 0 {
+		rows := a.Stored.Shape[0]
+		if rows-1 > size/a.Stride {
+			return fmt.Errorf("it is truncated: it has %d bytes for %d records of %d", size, rows, a.Stride)
+		}
+		need = (rows-1)*a.Stride + need/rows
+	}
+	if need > size-a.Offset {
 		return fmt.Errorf("it is truncated: %v %v needs %d bytes, and it holds %d", a.Stored.DType, a.Stored.Shape, need, max(size-a.Offset, 0))
 	}
 	return nil
@@ -38,13 +48,27 @@ func (a Array) ReadRegion(from io.ReaderAt, r chunk.Region, dst strided.Array, b
 	if a.BigEndian {
 		from = swapper{from, a.Stored.DType}
 	}
-	return strided.Read(from, dst, a.places(r), bounce)
+	places := a.places(r)
+	if a.Stride%places.Size == 0 {
+		return strided.Read(from, dst, places, bounce)
+	}
+	// Only rows that are whole elements apart can be read, and swapped, together.
+	period := places.Size / strided.GCD(a.Stride, places.Size)
+	for first := range min(period, r[0].Count) {
+		count := strided.CeilDiv(r[0].Count-first, period)
+		if err := strided.Read(from, dst.Slice(0, first, period, count), places.Slice(0, first, period, count), bounce); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // places returns where a region's elements are in the file.
 func (a Array) places(r chunk.Region) strided.Array {
 	all := strided.Ordered(nil, a.Stored.DType.Size(), a.Stored.Shape, a.Stored.Order)
-	all.Offset = a.Offset
+	if all.Offset = a.Offset; a.Stride != 0 {
+		all.Axes[0].Stride = a.Stride
+	}
 	return all.Box(r)
 }
 
@@ -92,12 +116,12 @@ type swapper struct {
 
 func (s swapper) ReadAt(p []byte, offset int64) (int, error) {
 	n, err := s.ReaderAt.ReadAt(p, offset)
-	swapBytes(p[:n], s.dtype)
+	SwapBytes(p[:n], s.dtype)
 	return n, err
 }
 
-// swapBytes reverses the bytes of each number.
-func swapBytes(p []byte, d chunk.DType) {
+// SwapBytes reverses the bytes of each number.
+func SwapBytes(p []byte, d chunk.DType) {
 	size := d.Size()
 	if d.Kind() == chunk.Complex {
 		size /= 2

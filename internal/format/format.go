@@ -58,6 +58,8 @@ type Address struct {
 	BareKeys bool `json:"bare_keys,omitempty"`
 	// Decode says that each file of a pattern is to be decoded by its own CF attributes.
 	Decode bool `json:"decode,omitempty"`
+	// Packed asks a format that decodes its elements, as NetCDF does, for those that are stored.
+	Packed bool `json:"packed,omitempty"`
 	// Ordinal tells the temporary file of a destination from those of the job's other outputs.
 	Ordinal int `json:"ordinal,omitempty"`
 	// Zarr is what Writable has settled about a Zarr destination. Without it, the array is of version 3 and in no group.
@@ -147,6 +149,8 @@ type Codec struct {
 	Convert func(draft Keyed) (write func(io.Writer) error, err error)
 	// Folder is for a format that keeps a tensor as many files or objects.
 	Folder FolderWriter
+
+	decodes bool // it comes from DecodingInFile
 }
 
 // ZarrEnding is that of the one format whose paths may go on past their ending, to an array in a group.

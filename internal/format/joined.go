@@ -43,7 +43,7 @@ func Join(ctx context.Context, a Address, paths []string, open func(context.Cont
 
 // join puts open sources one after another. It closes none.
 func join(paths []string, parts []Source, decode bool) (Source, error) {
-	j := &joined{paths: paths, parts: stackSlices(parts), starts: []int64{0}}
+	j := &joined{paths: paths, parts: stackSlices(widenDecoded(parts)), starts: []int64{0}}
 	model := max(slices.IndexFunc(j.parts, func(part Source) bool { return !isEmptyTable(part) }), 0)
 	l := j.parts[model].Layout()
 	if len(l.Shape) == 0 {
@@ -136,14 +136,14 @@ func (j *joined) Layout() exec.Layout { return j.layout }
 
 func (j *joined) Read(ctx context.Context, r chunk.Region, dst strided.Array, w *Workspace) error {
 	for i, c := range strided.Crossings(j.starts, r[0]) {
-		l, rows := j.parts[i].Layout(), dst.Range(0, c.At, c.Span.Count)
-		stored := rows
-		stored.Size = l.DType.Size()
-		if err := j.parts[i].Read(ctx, r.With(0, c.Span), stored, w); err != nil {
-			return fmt.Errorf("%s: %w", j.paths[i], err)
+		var err error
+		if part, rows := r.With(0, c.Span), dst.Range(0, c.At, c.Span.Count); j.decoding {
+			err = readDecoded(ctx, j.parts[i], j.layout.DType, part, rows, w)
+		} else {
+			err = j.parts[i].Read(ctx, part, rows, w)
 		}
-		if j.decoding {
-			decodeInPlace(rows, j.layout.DType, l.DType, l.Encoding, w.Bounce)
+		if err != nil {
+			return fmt.Errorf("%s: %w", j.paths[i], err)
 		}
 	}
 	return nil

@@ -18,6 +18,12 @@ type Prefetcher interface {
 	Expect(r chunk.Region, w *Workspace)
 }
 
+// Prefetched is a source that can be read ahead.
+type Prefetched interface {
+	Source
+	Prefetcher
+}
+
 // Request is something that a task will fetch from S3.
 type Request struct {
 	Key   any   // tells it from every other

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"outcore/chunk"
 	"outcore/internal/exec/strided"
 )
 
@@ -159,4 +160,19 @@ func ReadExactly(r io.Reader, p []byte) error {
 // Buffered returns a reader of a section that makes few calls.
 func Buffered(section *io.SectionReader) io.Reader {
 	return bufio.NewReaderSize(section, int(min(section.Size(), strided.BounceBytes)))
+}
+
+// ReadSmall returns all the elements of a source of at most MaxMetadata bytes, outside any task.
+func ReadSmall(ctx context.Context, source Source) ([]byte, error) {
+	l := source.Layout()
+	if l.Shape.Check(l.DType) != nil || l.Shape.Size()*l.DType.Size() > MaxMetadata {
+		return nil, fmt.Errorf("%v %v is above the limit of %d bytes for what is read whole", l.DType, l.Shape, MaxMetadata)
+	}
+	data := make([]byte, l.Shape.Size()*l.DType.Size())
+	if len(data) == 0 {
+		return data, nil
+	}
+	w := &Workspace{Bounce: make([]byte, strided.BounceBytes)}
+	w.Reset(make([]byte, strided.BounceBytes)) // a larger chunk is streamed
+	return data, source.Read(ctx, chunk.Whole(l.Shape), strided.Dense(data, l.DType.Size(), l.Shape), w)
 }

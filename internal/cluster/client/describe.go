@@ -43,16 +43,25 @@ func trim(d format.Description, room int) (dropped []string) {
 	return dropped
 }
 
-// addDecoded adds the input that decodes each file of a pattern as it is read, if the name is that of one.
+// addDecoded adds an input that reads another's files in another way, if the name is that of one: it decodes each file of
+// a pattern as it is read, or leaves packed what their format would decode.
 func (p *Planned) addDecoded(ctx context.Context, name string) (*exec.Layout, error) {
 	for pattern, input := range p.Spec.Inputs {
-		if name == exec.DecodedName(pattern) && input.File != nil {
-			address := *input.File
-			address.Decode = true
-			decoded, err := openInput(ctx, input.Label, address)
-			p.Spec.Inputs[name] = decoded
-			return &decoded.Layout, err
+		if input.File == nil {
+			continue
 		}
+		address := *input.File
+		switch {
+		case name == exec.DecodedName(pattern):
+			address.Decode = true
+		case name == exec.PackedName(pattern) && address.Decodes():
+			address.Packed = true
+		default:
+			continue
+		}
+		other, err := openInput(ctx, input.Label, address)
+		p.Spec.Inputs[name] = other
+		return &other.Layout, err
 	}
 	return nil, nil
 }

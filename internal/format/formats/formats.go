@@ -3,6 +3,8 @@ package formats
 
 import (
 	_ "outcore/internal/format/arrow"       // .arrow, .feather
+	_ "outcore/internal/format/hdf5"        // .h5, .hdf5, .he5
+	_ "outcore/internal/format/netcdf"      // .nc, .nc4
 	_ "outcore/internal/format/npy"         // .npy, .npz
 	_ "outcore/internal/format/parquet"     // .parquet, .pq
 	_ "outcore/internal/format/raw"         // .raw, .bin, .dat
