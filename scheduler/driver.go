@@ -60,9 +60,7 @@ func (d *driver) drive() (err error) {
 		err = d.commit()
 	}
 	if failure, ok := errors.AsType[jobError](err); ok && d.ctx.Err() == nil {
-		err = d.save(func(r *job.Record) {
-			r.State, r.Error, r.Refused = job.Failed, failure.Error(), fault.IsRefusal(failure)
-		})
+		err = d.save(func(r *job.Record) { r.Fail(failure) })
 	}
 	d.saving.Wait()
 	if errors.Is(err, errMoved) {

@@ -84,7 +84,7 @@ func (a *app) jobs(ctx context.Context, _ []string) error {
 	for _, j := range all {
 		s := report.NewJob(j)
 		jobs = append(jobs, s)
-		rows = append(rows, []any{s.Job, s.State, s.Created.Local().Format(time.DateTime), progressText(s), client.Bytes(s.Disk), brief(s.Program, 50)})
+		rows = append(rows, []any{s.Job, s.State, s.Created.Local().Format(time.DateTime), progressText(s), client.Bytes(s.Disk), report.Brief(s.Program, 50)})
 	}
 	return errors.Join(err, a.print(map[string]any{"jobs": jobs}, rows.String))
 }
@@ -97,7 +97,7 @@ func (a *app) status(ctx context.Context, id string) error {
 	s := report.NewJob(status)
 	return a.print(s, func() string {
 		rows := table{
-			{"state", s.State}, {"program", brief(s.Program, 500)}, {"started", s.Created.Local().Format(time.DateTime)},
+			{"state", s.State}, {"program", report.Brief(s.Program, 500)}, {"started", s.Created.Local().Format(time.DateTime)},
 			{"progress", progressText(s)}, {"disk", client.Bytes(s.Disk)}, {"work", summarize(s.Summary)},
 		}
 		for _, o := range status.Spec.Outputs {

@@ -22,6 +22,7 @@ type app struct {
 	chunk       string
 	json, quiet bool
 	verbose     bool     // a job's summary has its stages
+	oneLine     bool     // the JSON document is not indented
 	printed     bool     // the one JSON document
 	submitted   string   // the ID of the job, if this command submitted one
 	warnings    []string // that have been given
@@ -49,6 +50,7 @@ func run() int {
 	root.AddCommand(a.programCommands()...)
 	root.AddCommand(a.tensorCommands()...)
 	root.AddCommand(a.jobCommands()...)
+	root.AddCommand(a.serviceCommands()...)
 	return cli.Main(root, func(err error) {
 		if a.json && !a.printed {
 			_ = a.print(map[string]string{"error": err.Error()}, nil)
@@ -101,7 +103,9 @@ func (a *app) print(document any, text func() string) error {
 	}
 	encoder := json.NewEncoder(os.Stdout)
 	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
+	if !a.oneLine {
+		encoder.SetIndent("", "  ")
+	}
 	return encoder.Encode(document)
 }
 
@@ -120,13 +124,4 @@ func (t table) String() string {
 	}
 	_ = w.Flush()
 	return out.String()
-}
-
-// brief returns a program on one line, and shows where it is cut if it has more than some characters.
-func brief(program string, most int) string {
-	text := []rune(strings.Join(strings.Fields(program), " "))
-	if len(text) > most {
-		return string(text[:most-3]) + "..."
-	}
-	return string(text)
 }

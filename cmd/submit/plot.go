@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -64,8 +63,7 @@ func (a *app) plot(ctx context.Context, request client.Request, kind string) err
 		return err
 	}
 	r := record.Results[0]
-	title := fmt.Sprintf("%s\n%v %v", brief(request.Program, 90), r.DType, r.Shape)
-	png, err := picture.Draw(title, kind, r.Shape, strided.As[float64](values))
+	png, err := picture.Draw(report.Title(request.Program, r.Result), kind, r.Shape, strided.As[float64](values))
 	if err == nil {
 		err = host.WriteWhole(path, filepath.Join(folder, "picture"), png)
 	}

@@ -188,12 +188,13 @@ func (a *app) attend(ctx context.Context, j *client.Job, started time.Time) erro
 
 // whereFlags returns the flags that another command needs to find this one's jobs.
 func (a *app) whereFlags() string {
-	quote := func(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
 	if a.Server != "" {
-		return " --server " + quote(wire.Redact(a.Server))
+		return " --server " + shellQuote(wire.Redact(a.Server))
 	}
-	return fmt.Sprintf(" --store %s --memory %d", quote(a.Store), a.Memory)
+	return fmt.Sprintf(" --store %s --memory %d", shellQuote(a.Store), a.Memory)
 }
+
+func shellQuote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
 
 // spawn has a process of its own resume a job, and returns when that has taken it up.
 func (a *app) spawn(id string) error {

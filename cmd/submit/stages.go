@@ -7,6 +7,7 @@ import (
 
 	"outcore/internal/cluster/client"
 	"outcore/internal/cluster/job"
+	"outcore/internal/cluster/report"
 )
 
 // withStages gives a command that sees a job to its end the flag that adds the stages to its summary.
@@ -44,7 +45,7 @@ func stageTable(p job.Profile) string {
 		if s.Tasks < s.Planned {
 			tasks = fmt.Sprintf("%d/%d", s.Tasks, s.Planned)
 		}
-		add(number, brief(s.Name, 32), seconds(s.Seconds), tasks, s.Work)
+		add(number, report.Brief(s.Name, 32), seconds(s.Seconds), tasks, s.Work)
 		addWorkers(s.Workers)
 		all.Include(s)
 	}

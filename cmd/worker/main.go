@@ -2,7 +2,6 @@
 package main
 
 import (
-	"log/slog"
 	"os"
 	"time"
 
@@ -36,33 +35,22 @@ func main() {
 				return fault.Refusef("give either --listen HOST:PORT to start a cluster, or --server URL to join one")
 			}
 			config.Store, config.Scratch, config.Server, config.Access = common.Store, common.Scratch, common.Server, common.Access
-			config.Memory, config.Threads, config.Device, config.Log = common.Memory, common.Threads, common.Choice(), logger(json, quiet)
+			config.Memory, config.Threads, config.Device, config.Log = common.Memory, common.Threads, common.Choice(), cli.Logger(json, quiet)
+			config.Version = c.Version
 			return member.Run(c.Context(), config)
 		},
 	}
 	common.Register(command)
 	flags := command.PersistentFlags()
 	flags.StringVar(&config.Listen, "listen", "", "host NATS at `HOST:PORT`")
-	flags.StringVar(&config.HTTP, "http", "", "serve blocks, /healthz and /metrics at `HOST:PORT` (default a free port beside NATS)")
+	flags.StringVar(&config.HTTP, "http", "", "serve the API, the dashboard, blocks, /healthz and /metrics at `HOST:PORT` (default a free port beside NATS)")
 	flags.StringVar(&config.Advertise, "advertise", "", "the `HOST[:PORT]` at which others reach --http")
 	flags.StringVar(&config.Durable, "durable", "", "keep a copy of every stored tensor in a shared `folder` or under s3://bucket/prefix")
 	flags.StringArrayVar(&config.Shares, "share", nil, "open jobs' paths under this `folder`, which every worker and client has at the same path")
 	flags.IntVar(&config.Replicas, "replicas", 0, "copies of the streams, if this worker creates them (default 3 on a NATS cluster, else 1)")
-	flags.StringVar(&common.Access.Cert, "tls-cert", "", "serve TLS with this certificate `file`")
-	flags.StringVar(&common.Access.Key, "tls-key", "", "the certificate's key `file`")
+	common.RegisterTLS(flags)
 	flags.DurationVar(&config.Drain, "drain", 30*time.Second, "how long to go on serving running jobs after SIGTERM")
 	flags.BoolVar(&json, "json", false, "log in JSON")
 	flags.BoolVarP(&quiet, "quiet", "q", false, "log only warnings")
 	os.Exit(cli.Main(command, func(error) {}))
-}
-
-func logger(json, quiet bool) *slog.Logger {
-	options := &slog.HandlerOptions{Level: slog.LevelInfo}
-	if quiet {
-		options.Level = slog.LevelWarn
-	}
-	if json {
-		return slog.New(slog.NewJSONHandler(os.Stderr, options))
-	}
-	return slog.New(slog.NewTextHandler(os.Stderr, options))
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"math"
 	"os"
 	"os/signal"
@@ -64,6 +65,12 @@ func (f *Flags) Register(command *cobra.Command) {
 	_ = errors.Join(command.MarkPersistentFlagDirname("store"), command.MarkPersistentFlagDirname("scratch"))
 }
 
+// RegisterTLS adds the flags of a command that listens.
+func (f *Flags) RegisterTLS(flags *pflag.FlagSet) {
+	flags.StringVar(&f.Access.Cert, "tls-cert", "", "serve TLS with this certificate `file`")
+	flags.StringVar(&f.Access.Key, "tls-key", "", "the certificate's key `file`")
+}
+
 var devices = []string{"auto", "cpu", "gpu"}
 
 // Resolve fills in the flags that were left out from the environment, and checks them.
@@ -118,6 +125,18 @@ func ParseSize(flag, text string) (int64, error) {
 		return 0, fmt.Errorf("%s %q is not a size such as 512MiB, 2GB or 1g", flag, text)
 	}
 	return int64(bytes), nil
+}
+
+// Logger returns the log of a server, on standard error.
+func Logger(json, quiet bool) *slog.Logger {
+	options := &slog.HandlerOptions{Level: slog.LevelInfo}
+	if quiet {
+		options.Level = slog.LevelWarn
+	}
+	if json {
+		return slog.New(slog.NewJSONHandler(os.Stderr, options))
+	}
+	return slog.New(slog.NewTextHandler(os.Stderr, options))
 }
 
 // Main runs a command and returns its exit status. An interrupt ends the command's context, and a second one the process.

@@ -18,14 +18,21 @@ type Error struct {
 
 func (e *Error) Unwrap() error { return e.Err }
 
+func (e *Error) lineStart() int { return strings.LastIndexAny(e.Program[:e.At], "\r\n") + 1 }
+
+// Position returns the line and the column of the fault, both from 1.
+func (e *Error) Position() (line, column int) {
+	start := e.lineStart()
+	line = strings.Count(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(e.Program[:start]), "\n") + 1
+	return line, len(printable(e.Program[start:e.At])) + 1
+}
+
 // Error gives the cause, and then the line with a caret under the place.
 func (e *Error) Error() string {
 	const context = 60
-	start := strings.LastIndexAny(e.Program[:e.At], "\r\n") + 1
+	line, column := e.Position()
 	end := e.At + strings.IndexAny(e.Program[e.At:]+"\n", "\r\n")
-	line := strings.Count(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(e.Program[:start]), "\n") + 1
-	before, after := printable(e.Program[start:e.At]), printable(e.Program[e.At:end])
-	column := len(before) + 1
+	before, after := printable(e.Program[e.lineStart():e.At]), printable(e.Program[e.At:end])
 	if len(before) > context {
 		before = append([]rune("..."), before[len(before)-context:]...)
 	}

@@ -58,3 +58,11 @@ func (s *Session) checkFiles(spec *job.Spec) error {
 	}
 	return nil
 }
+
+// Source describes a stored tensor, or a file that the session may open, as a job's input.
+func (s *Session) Source(ctx context.Context, source string) (job.Input, error) {
+	if err := s.checkPlace(source); err != nil {
+		return job.Input{}, err
+	}
+	return s.input(ctx, source)
+}

@@ -74,7 +74,9 @@ const (
 func (s *Session) Download(ctx context.Context, name, slice string) (*Stream, error) {
 	for {
 		m, err := s.lookup(ctx, name)
-		if err != nil {
+		if errors.Is(err, store.ErrNoTensor) {
+			return nil, fault.Refuse(err)
+		} else if err != nil {
 			return nil, err
 		}
 		stream := &Stream{}

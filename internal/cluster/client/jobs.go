@@ -175,10 +175,8 @@ func outcome(r job.Record, err error) error {
 	switch {
 	case err != nil || r.State == job.Done:
 		return err
-	case r.State == job.Failed && r.Refused:
-		return fault.Refuse(errors.New(r.Error))
 	case r.State == job.Failed:
-		return errors.New(r.Error)
+		return r.Failure()
 	case r.State == job.Interrupted:
 		return fmt.Errorf("job %s was interrupted; go on with: submit resume %[1]s", r.ID)
 	}

@@ -36,6 +36,9 @@ const (
 // LeasePrefix returns what the names of a lease's tensors start with.
 func LeasePrefix(id string) string { return leaseMark + id + "-" }
 
+// IsLeased reports whether a name is that of a temporary tensor.
+func IsLeased(name string) bool { return strings.HasPrefix(name, leaseMark) }
+
 // NewLease begins a lease in a service.
 func (s *Session) NewLease(ctx context.Context) (_ *Lease, err error) {
 	id, unlock := job.NewID(), func() {}

@@ -55,6 +55,7 @@ type Record struct {
 	Results  []Result `json:"results,omitempty"`
 	Error    string   `json:"error,omitempty"`
 	Refused  bool     `json:"refused,omitempty"`
+	Fault    *Fault   `json:"fault,omitempty"`
 
 	Profile Profile `json:"profile,omitzero"`
 	// Timeline is nil if it is too long to be kept here. Records.Timeline finds it in either case.

@@ -22,6 +22,9 @@ const (
 	pinLife = time.Minute
 )
 
+// ErrTooMany says that no job can be created until one ends.
+var ErrTooMany = errors.New("jobs are unfinished, which is the limit")
+
 // Records are the catalog and the jobs of a store or a cluster.
 type Records struct {
 	Catalog *store.Catalog
@@ -64,7 +67,7 @@ func (s *Records) Create(ctx context.Context, id string, spec Spec) error {
 	if open, err := s.Open.IDs(ctx); err != nil {
 		return err
 	} else if len(open) >= MaxOpen {
-		return fault.Refusef("%d jobs are unfinished, which is the limit; wait for some, or cancel them", len(open))
+		return fault.Refusef("%d %w; wait for some, or cancel them", len(open), ErrTooMany)
 	}
 	now := time.Now().UTC()
 	_, err := s.Open.Put(ctx, id, Record{ID: id, Protocol: Protocol, Spec: spec, State: Running, Created: now, Updated: now}, kv.Absent)

@@ -1,5 +1,5 @@
 // Package member is the worker command: one member of a cluster, which runs tasks, serves its blocks, stands ready to be
-// the scheduler, and may host NATS.
+// the scheduler, and may host NATS. It is also "submit serve", which serves the same API with no cluster.
 package member
 
 import (
@@ -10,15 +10,16 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
 
 	"outcore/internal/base/fault"
+	"outcore/internal/cluster/client"
 	"outcore/internal/cluster/durable"
 	"outcore/internal/cluster/fetch"
 	"outcore/internal/cluster/job"
@@ -47,6 +48,15 @@ type Config struct {
 	Device         worker.Choice
 	Drain          time.Duration
 	Log            *slog.Logger
+
+	Version string
+	// Private makes Serve answer one client, which has the token: it opens any path, tells nobody where it is, and
+	// cancels its jobs when it ends.
+	Private bool
+	// Patience, if not 0, is the time that the API gives a slow client.
+	Patience time.Duration
+	// Ready, if not nil, is called once the API is served.
+	Ready func(Endpoint)
 }
 
 type member struct {
@@ -57,18 +67,21 @@ type member struct {
 	records  *job.Records
 	durable  *durable.Copy
 	worker   *worker.Worker
+	closeAPI func() // returns once no request uses the worker
 }
 
 func (m *member) atExit(do func()) { m.cleanups = append(m.cleanups, do) }
 
+func (m *member) cleanUp() {
+	for _, cleanup := range slices.Backward(m.cleanups) {
+		cleanup()
+	}
+}
+
 // Run serves until the context ends, and then drains.
 func Run(ctx context.Context, config Config) error {
 	m := &member{Config: config}
-	defer func() {
-		for i := len(m.cleanups) - 1; i >= 0; i-- {
-			m.cleanups[i]()
-		}
-	}()
+	defer m.cleanUp()
 	if err := m.start(ctx); err != nil && ctx.Err() != nil {
 		return nil //nolint:nilerr // it was told to stop while it waited
 	} else if err != nil {
@@ -85,6 +98,7 @@ func Run(ctx context.Context, config Config) error {
 	draining, cancel := context.WithTimeout(context.WithoutCancel(ctx), m.Drain)
 	defer cancel()
 	m.worker.Drain(draining)
+	m.closeAPI()
 	stop()
 	running.Wait()
 	return m.worker.Stop()
@@ -110,7 +124,6 @@ func (m *member) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	m.atExit(func() { _ = listener.Close() })
 	cluster, err := m.join(ctx)
 	if err != nil {
 		return err
@@ -130,19 +143,23 @@ func (m *member) start(ctx context.Context) error {
 	}
 	m.Log = m.Log.With("worker", id)
 	m.worker, err = worker.Start(worker.Config{
-		Bus: m.bus, Records: m.records, Budget: shares, Device: device, Cluster: cluster, Scratch: scratch, URL: url, Shares: m.Shares, Log: m.Log,
+		Bus: m.bus, Records: m.records, Budget: shares, Device: device, Cluster: cluster, Scratch: scratch, URL: url, Store: m.Store, Shares: m.Shares, Log: m.Log,
 		Tensors: &fetch.Tensors{Self: id, Local: store.OpenBlocks(filepath.Join(folder, "tensors")), Peers: peers, Bus: m.bus, Durable: m.durable},
 	})
 	if err != nil {
 		return err
 	}
-	server := &http.Server{
-		Handler: m.routes(), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
-		ErrorLog: slog.NewLogLogger(m.Log.Handler(), slog.LevelDebug),
+	endpoint, err := m.endpoint(url)
+	if err != nil {
+		m.Log.Warn("nobody can use this worker's API", "error", err)
 	}
-	go server.Serve(listener) //nolint:errcheck // it ends when it is closed
-	m.atExit(func() { _ = server.Close() })
-	m.Log.Info("ready", "server", cmp.Or(m.bus.URL, wire.Redact(m.Server)), "url", url, "cluster", cluster, "device", device.Kind(), "slots", shares.Slots, "memory", m.Memory)
+	endpoint.NATS = cmp.Or(m.bus.URL, wire.Redact(m.Server))
+	session := client.InWorker(m.worker, folder, endpoint.NATS)
+	m.atExit(session.Close)
+	routes := m.monitoringRoutes()
+	peer.Handle(routes, m.worker, m.Access.Token)
+	m.serveHTTP(listener, session, endpoint, routes)
+	m.Log.Info("ready", "server", endpoint.NATS, "url", url, "cluster", cluster, "device", device.Kind(), "slots", shares.Slots, "memory", m.Memory)
 	return nil
 }
 
@@ -199,6 +216,15 @@ func (m *member) listen() (listener net.Listener, url string, err error) {
 		host, _, _ := net.SplitHostPort(cmp.Or(m.Listen, m.bus.Conn.LocalAddr()))
 		m.HTTP = net.JoinHostPort(host, "0")
 	}
+	name, _, _ := net.SplitHostPort(m.bus.Conn.LocalAddr())
+	if m.Listen != "" {
+		name, _ = os.Hostname()
+	}
+	return m.listenAs(name)
+}
+
+// listenAs opens the port. Its URL has a name for this machine if it is open on every address.
+func (m *member) listenAs(name string) (listener net.Listener, url string, err error) {
 	config, err := m.Access.ServerTLS()
 	if err = errors.Join(err, m.Access.CheckListen(m.HTTP)); err == nil {
 		listener, err = net.Listen("tcp", m.HTTP)
@@ -206,12 +232,12 @@ func (m *member) listen() (listener net.Listener, url string, err error) {
 	if err != nil {
 		return nil, "", err
 	}
+	opened := listener
+	m.atExit(func() { _ = opened.Close() })
 	bound := listener.Addr().(*net.TCPAddr)
 	host, port := bound.IP.String(), fmt.Sprint(bound.Port)
 	if bound.IP.IsUnspecified() {
-		if host, _, _ = net.SplitHostPort(m.bus.Conn.LocalAddr()); m.Listen != "" {
-			host, _ = os.Hostname()
-		}
+		host = name
 	}
 	address := m.Advertise
 	if _, _, noPort := net.SplitHostPort(address); noPort != nil {

@@ -12,10 +12,9 @@ import (
 	"outcore/internal/cluster/worker"
 )
 
-// routes returns all that a worker serves. Only the health check needs no token.
-func (m *member) routes() http.Handler {
+// monitoringRoutes returns the health check, which needs no token, and the metrics.
+func (m *member) monitoringRoutes() *http.ServeMux {
 	mux := http.NewServeMux()
-	peer.Handle(mux, m.worker, m.Access.Token)
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
 		if err := m.worker.Health(); err != nil {
 			http.Error(w, err.Error(), http.StatusServiceUnavailable)

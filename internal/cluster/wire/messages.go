@@ -24,7 +24,8 @@ type Worker struct {
 	Instance string `json:"instance"`
 	Protocol int    `json:"protocol"`
 	Host     string `json:"host"`
-	URL      string `json:"url,omitempty"` // of its blocks
+	URL      string `json:"url,omitempty"` // of its blocks and its API
+	Store    string `json:"store,omitempty"`
 
 	Memory int64  `json:"memory"`
 	Slots  int    `json:"slots"`

@@ -37,6 +37,7 @@ type Config struct {
 	Scratch string // the folder that has a folder for each job
 	Cluster string // the ID of the cluster that its blocks belong to
 	URL     string // at which its Holder methods are served
+	Store   string // where "submit dashboard" finds its link
 	// Shares are the folders under which it opens paths. Alone, it opens any, and does not clean up after other jobs.
 	Shares []string
 	Alone  bool
@@ -157,7 +158,7 @@ func (w *Worker) beat(gone bool) error {
 	name, _ := os.Hostname()
 	disk, _ := host.DiskOf(w.Scratch)
 	beat := wire.Worker{
-		ID: w.Tensors.Self, Instance: w.instance, Protocol: job.Protocol, Host: name, URL: w.URL,
+		ID: w.Tensors.Self, Instance: w.instance, Protocol: job.Protocol, Host: name, URL: w.URL, Store: w.Store,
 		Memory: w.Budget.Memory, Slots: w.Budget.Slots, Budget: int64(w.Budget.Task), Device: w.Device.Kind(), Always: w.Device.Always,
 		Shares: w.Shares, Durable: w.Tensors.Durable != nil, FreeDisk: disk.Free, Load: w.load(disk),
 		Scheduler: w.Scheduling.Load(), Draining: w.draining.Load(), Gone: gone,

@@ -2,6 +2,7 @@
 package npy
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -38,8 +39,10 @@ var (
 	python2Long = regexp.MustCompile(`(\d)L\b`)
 )
 
-// ReadHeader reads the header of a .npy stream, and nothing after it.
-func ReadHeader(r io.Reader) (format.Array, error) { return readHeader(r, math.MaxInt64) }
+// ReadHeader reads the header of a .npy stream, and nothing after it. The size is 0 if it is not known.
+func ReadHeader(r io.Reader, size int64) (format.Array, error) {
+	return readHeader(r, cmp.Or(size, math.MaxInt64))
+}
 
 // readHeader reads the header of a .npy file of some size.
 func readHeader(r io.Reader, size int64) (a format.Array, err error) {

@@ -48,7 +48,7 @@ type draftColumn struct {
 }
 
 func readDraft(d format.Keyed) (*draftColumn, error) {
-	a, err := npy.ReadHeader(io.NewSectionReader(d.File, 0, d.File.Size))
+	a, err := npy.ReadHeader(io.NewSectionReader(d.File, 0, d.File.Size), 0)
 	if err != nil {
 		return nil, err
 	}
