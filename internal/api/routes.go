@@ -27,6 +27,7 @@ func (s *Server) addRoutes() {
 	s.addTransferRoutes()
 	s.addLeaseRoutes()
 	s.addServiceRoutes()
+	s.addWatchingRoutes()
 }
 
 const jsonType = "application/json"

@@ -97,6 +97,14 @@ func (s *Records) All(ctx context.Context) ([]Record, error) {
 	return slices.CompactFunc(all, func(a, b Record) bool { return a.ID == b.ID }), errors.Join(err, failed)
 }
 
+// IDs lists the open jobs, and the latest of those that have been cleaned up after. A job may be in both.
+func (s *Records) IDs(ctx context.Context) (open, past []string, err error) {
+	open, err = s.Open.IDs(ctx)
+	past, failed := s.past.IDs(ctx)
+	slices.Sort(past)
+	return open, past[max(len(past)-kept, 0):], errors.Join(err, failed)
+}
+
 // Change applies a function to an open job's record, again if another process wrote it meanwhile.
 func (s *Records) Change(ctx context.Context, id string, change func(*Record) error) (Record, error) {
 	for {
@@ -165,10 +173,7 @@ func (s *Records) forgetOldest(ctx context.Context, latest string) error {
 		if r.Spec.Key != "" {
 			err = errors.Join(err, s.Claims.Delete(ctx, r.Spec.Key, kv.Any))
 		}
-		if r.Timeline == nil {
-			err = errors.Join(err, s.timelines.Delete(ctx, id, kv.Any))
-		}
-		err = errors.Join(err, s.past.Delete(ctx, id, kv.Any))
+		err = errors.Join(err, s.timelines.Delete(ctx, id, kv.Any), s.past.Delete(ctx, id, kv.Any))
 	}
 	return err
 }
