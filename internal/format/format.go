@@ -76,23 +76,21 @@ func (a Address) String() string { return strings.TrimSuffix(a.Path+":"+a.Key, "
 
 // Under reports whether all that is read or written at the address lies in some folders, also once links are followed.
 func (a Address) Under(folders []string) bool {
+	outside := func(path string) bool {
+		return !slices.ContainsFunc(folders, func(folder string) bool { return inside(path, folder) })
+	}
 	paths := []string{a.Path}
 	if a.isPattern() && !a.Remote() {
 		paths, _ = a.matches(context.Background())
 	} else if a.Chunked() && a.Key != "" {
 		paths[0] += "/" + a.Key
-	} else if parts := codecs[a.ending()].Parts; parts != nil && !a.Remote() {
+	} else if parts := codecs[a.ending()].Parts; parts != nil && !a.Remote() && !outside(a.Path) {
 		paths = append(paths, parts(context.Background(), a)...)
 	}
 	if a.Zarr != nil {
 		paths = append(paths, a.Zarr.folders()...)
 	}
-	for _, path := range paths {
-		if !slices.ContainsFunc(folders, func(folder string) bool { return inside(path, folder) }) {
-			return false
-		}
-	}
-	return true
+	return !slices.ContainsFunc(paths, outside)
 }
 
 func inside(path, folder string) bool {

@@ -2,6 +2,7 @@ package arrow
 
 import (
 	"errors"
+	"math"
 	"os"
 	"runtime"
 	"strings"
@@ -15,6 +16,7 @@ import (
 
 	"outcore/chunk"
 	"outcore/internal/base/fault"
+	"outcore/internal/exec/strided"
 	"outcore/internal/format"
 	"outcore/internal/testkit/files"
 )
@@ -113,4 +115,24 @@ func TestNoChangedByteCrashesAMerge(t *testing.T) {
 		}
 	}
 	require.Positive(t, refused)
+}
+
+func TestListsOfOneLengthAreAxesAndNullsAreNaN(t *testing.T) {
+	path, list := t.TempDir()+"/t.arrow", arrow.ListOf(arrow.PrimitiveTypes.Int16)
+	schema := arrow.NewSchema([]arrow.Field{
+		{Name: "lists", Type: arrow.LargeListOf(list)}, {Name: "ragged", Type: list}, {Name: "absent", Type: list, Nullable: true},
+		{Name: "gaps", Type: arrow.PrimitiveTypes.Uint8, Nullable: true},
+	}, nil)
+	r, _, err := array.RecordFromJSON(memory.DefaultAllocator, schema, strings.NewReader(
+		`[{"lists": [[0, 1]], "ragged": [1], "absent": [1], "gaps": 7}, {"lists": [[2, 3]], "ragged": [1, 2, 3]}]`))
+	require.NoError(t, err)
+	for _, options := range [][]ipc.Option{nil, {ipc.WithZstd()}} {
+		writeTwice(t, path, r, options...)
+		files.Require(t, path+":lists", files.Tensor{DType: chunk.Int16, Shape: chunk.Shape{4, 1, 2}, Data: strided.BytesOf([]int16{0, 1, 2, 3, 0, 1, 2, 3})})
+		files.Require(t, path+":gaps", files.Tensor{DType: chunk.Float64, Shape: chunk.Shape{4}, Data: strided.BytesOf([]float64{7, math.NaN(), 7, math.NaN()})})
+		for key, message := range map[string]string{"ragged": "the lengths 1 and 3", "absent": "rows are null"} {
+			_, err := files.Open(t, path+":"+key)
+			require.ErrorContains(t, err, message)
+		}
+	}
 }

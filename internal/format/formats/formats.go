@@ -9,5 +9,6 @@ import (
 	_ "outcore/internal/format/parquet"     // .parquet, .pq
 	_ "outcore/internal/format/raw"         // .raw, .bin, .dat
 	_ "outcore/internal/format/safetensors" // .safetensors, .index.json
+	_ "outcore/internal/format/tiff"        // .tif, .tiff
 	_ "outcore/internal/format/zarr"        // .zarr
 )

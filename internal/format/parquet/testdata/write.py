@@ -1,4 +1,4 @@
-"""Writes the files here, which have what Arrow's Go writer lacks. Each column is arange(300) % 70."""
+"""Writes the files here, which have what Arrow's Go writer lacks."""
 
 import numpy as np
 import pyarrow as pa
@@ -17,3 +17,14 @@ for version in "12":
         write_page_checksum=True,
         store_schema=False,
     )
+
+# Two rows in two row groups, with indexes and a schema of Arrow's.
+columns = {
+    "text": ["a", "b"],
+    "record": [{"x": 0, "y": "c"}, {"x": 1, "y": "d"}],
+    "lists": pa.array([[[0, 1], [2, 3], [4, 5]], [[6, 7], [8, 9], [10, 11]]], pa.list_(pa.list_(pa.int16()))),
+    "gaps": [None, 7],
+    "ragged": [[1.0], [2.0, 3.0]],
+    "absent": [[1.0], None],
+}
+pa.parquet.write_table(pa.table(columns, metadata={"by": "me"}), "table.parquet", row_group_size=1, write_page_index=True)
