@@ -196,7 +196,7 @@ func (s *settings) floor(j benchJob, input string, bytes int64) (done ran, err e
 }
 
 // peer times a peer, if Python has it and it has the operation.
-func (s *settings) peer(peer string, j benchJob, numpy *numPy) (done ran, able bool, err error) {
+func (s *settings) peer(peer string, j benchJob, numpy *contender) (done ran, able bool, err error) {
 	const unable = 3
 	if s.python == "" {
 		return done, false, nil

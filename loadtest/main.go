@@ -50,6 +50,7 @@ func main() {
 	root := suite("loadtest", "Time the operations beside the disk and the peers (10^9 elements, 512MiB)", 1e9, "512MiB", benchmark)
 	root.AddCommand(
 		suite("everyday", "Time ordinary programs beside NumPy in memory: maths, reductions, moves and products (4e8, 512MiB)", 4e8, "512MiB", everyday),
+		suite("datasets", "Time jobs on NetCDF and TIFF files beside their own libraries with Dask (1e9, 512MiB)", 1e9, "512MiB", datasets),
 		&cobra.Command{Use: "chart PICTURE RESULTS...", Short: "Draw what --json wrote in one chart", Args: cobra.MinimumNArgs(2), RunE: func(_ *cobra.Command, args []string) error {
 			return chartFiles(args[0], args[1:])
 		}},

@@ -32,21 +32,21 @@ func (s *settings) timePython(variables []string, script string, args ...string)
 	return done, err
 }
 
-// numPy is the sets of variables with which NumPy may be at its best for a program. On some processors its AVX-512 sort
-// is several times slower than its AVX2 one.
-type numPy struct{ candidates [][]string }
+// contender is the sets of variables with which a peer may be at its best for a program.
+type contender struct{ candidates [][]string }
 
 var sorts = regexp.MustCompile(`sort|topk|median|percentile`)
 
-func newNumPy(program string) *numPy {
+// newNumPy returns NumPy, whose AVX-512 sort is several times slower than its AVX2 one on some processors.
+func newNumPy(program string) *contender {
 	if sorts.MatchString(program) && cpu.X86.HasAVX512 {
-		return &numPy{[][]string{nil, {"NPY_DISABLE_CPU_FEATURES=X86_V4 AVX512_ICL AVX512_SPR"}}}
+		return &contender{[][]string{nil, {"NPY_DISABLE_CPU_FEATURES=X86_V4 AVX512_ICL AVX512_SPR"}}}
 	}
-	return &numPy{[][]string{nil}}
+	return &contender{[][]string{nil}}
 }
 
 // time returns the fastest run among the candidates, and keeps that one for the next time.
-func (n *numPy) time(run func(variables ...string) (ran, error)) (ran, error) {
+func (n *contender) time(run func(variables ...string) (ran, error)) (ran, error) {
 	runs := make([]ran, len(n.candidates))
 	for i, variables := range n.candidates {
 		var err error

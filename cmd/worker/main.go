@@ -46,7 +46,7 @@ func main() {
 	flags.StringVar(&config.HTTP, "http", "", "serve the API, the dashboard, blocks, /healthz and /metrics at `HOST:PORT` (default a free port beside NATS)")
 	flags.StringVar(&config.Advertise, "advertise", "", "the `HOST[:PORT]` at which others reach --http")
 	flags.StringVar(&config.Durable, "durable", "", "keep a copy of every stored tensor in a shared `folder` or under s3://bucket/prefix")
-	flags.StringArrayVar(&config.Shares, "share", nil, "open jobs' paths under this `folder`, which every worker and client has at the same path")
+	flags.StringArrayVar(&config.Shares, "share", nil, "open jobs' paths under this `folder`, which every worker and client has at the same path, or under this URL")
 	flags.IntVar(&config.Replicas, "replicas", 0, "copies of the streams, if this worker creates them (default 3 on a NATS cluster, else 1)")
 	common.RegisterTLS(flags)
 	flags.DurationVar(&config.Drain, "drain", 30*time.Second, "how long to go on serving running jobs after SIGTERM")

@@ -7,12 +7,16 @@ import (
 	"path/filepath"
 	"sort"
 	"strings"
+
+	"outcore/internal/format/objects"
 )
 
 // Beside returns the path of a file that the one at the address names, relative to its folder.
 func (a Address) Beside(name string) (string, error) {
 	if !filepath.IsLocal(name) {
 		return "", fmt.Errorf("it names the file %.200q, which is not in its folder", name)
+	} else if objects.IsURL(a.Path) {
+		return besideURL(a.Path, name)
 	}
 	return a.Path[:strings.LastIndex(a.Path, "/")+1] + filepath.Clean(name), nil
 }

@@ -14,6 +14,7 @@ import (
 
 	"outcore/internal/base/host"
 	"outcore/internal/base/paged"
+	"outcore/internal/format/objects"
 )
 
 // FolderWriter writes a format that keeps a tensor as many files or objects. Its methods do what those of Address and
@@ -77,6 +78,8 @@ func (a *Address) Writable(ctx context.Context) error {
 	}
 	info, err := os.Stat(a.Target())
 	switch {
+	case objects.IsURL(a.Path):
+		err = objects.ErrReadOnly
 	case c.Folder != nil:
 		err = c.Folder.Writable(ctx, a)
 	case c.Frame == nil:

@@ -13,7 +13,7 @@ import (
 	"outcore/internal/format/objects"
 )
 
-// File is a local file or an object in S3, open for reading.
+// File is a local file, or an object in S3 or on a web server, open for reading.
 type File struct {
 	io.ReaderAt // is counted by the meter of the context in which the file was opened
 	io.Closer
@@ -34,7 +34,7 @@ func stampOf(info fs.FileInfo, err error) (string, error) {
 }
 
 func openFile(ctx context.Context, a Address) (*File, error) {
-	if objects.IsS3(a.Path) { // a read of an object that has changed fails
+	if a.Remote() { // a read of an object that has changed fails
 		bucket, err := objects.At(a.Path)
 		if err != nil {
 			return nil, err
@@ -43,7 +43,7 @@ func openFile(ctx context.Context, a Address) (*File, error) {
 		if err != nil {
 			return nil, err
 		}
-		stamp := func() (string, error) { return fmt.Sprint(object.Size(), object.Modified().Unix()), nil }
+		stamp := func() (string, error) { return objects.Stamp(object), nil }
 		return &File{ReaderAt: object, Closer: object, Size: object.Size(), Remote: true, stamp: stamp}, nil
 	}
 	info, err := os.Stat(a.Path)

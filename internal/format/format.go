@@ -94,7 +94,9 @@ func (a Address) Under(folders []string) bool {
 }
 
 func inside(path, folder string) bool {
-	if objects.IsS3(path) {
+	if objects.IsURL(path) {
+		return objects.URLUnder(path, folder)
+	} else if objects.IsS3(path) {
 		climbs := slices.Contains(strings.Split(path, "/"), "..")
 		return !climbs && strings.HasPrefix(path+"/", strings.TrimRight(folder, "/")+"/")
 	}
@@ -165,7 +167,7 @@ func Register(c Codec, endings ...string) {
 
 // ending returns the ending of the path or, for a path inside a Zarr group, that of the group.
 func (a Address) ending() string {
-	lower := strings.ToLower(strings.TrimRight(a.Path, "/"))
+	lower := strings.ToLower(strings.TrimRight(a.filePath(), "/"))
 	last := filepath.Ext(lower)
 	for _, ending := range []string{filepath.Ext(strings.TrimSuffix(lower, last)) + last, last} { // as in .index.json
 		if _, known := codecs[ending]; known {
@@ -181,8 +183,8 @@ func (a Address) ending() string {
 // Chunked reports whether the format keeps a tensor in compressed chunks.
 func (a Address) Chunked() bool { return a.ending() == ZarrEnding }
 
-// Remote reports whether the path is in S3.
-func (a Address) Remote() bool { return objects.IsS3(a.Path) }
+// Remote reports whether the path is in S3 or on a web server.
+func (a Address) Remote() bool { return objects.IsRemote(a.Path) }
 
 func (a Address) codec() (Codec, error) {
 	c, ok := codecs[a.ending()]
@@ -202,7 +204,9 @@ func Parse(text string) (a Address, err error) {
 			break
 		}
 	}
-	if a.Path = strings.TrimRight(a.Path, "/"); !a.Remote() {
+	if objects.IsURL(a.Path) {
+		a.Path, err = cleanURL(a.Path)
+	} else if a.Path = strings.TrimRight(a.Path, "/"); !a.Remote() {
 		a.Path, err = filepath.Abs(a.Path)
 	}
 	if err == nil {

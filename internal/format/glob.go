@@ -23,7 +23,7 @@ const (
 // isPattern reports whether the path has wildcards and is not simply the name of a file.
 func (a Address) isPattern() bool {
 	_, err := os.Lstat(a.Path)
-	return err != nil && strings.ContainsAny(a.Path, "*?[")
+	return err != nil && !objects.IsURL(a.Path) && strings.ContainsAny(a.Path, "*?[")
 }
 
 var digits = regexp.MustCompile(`\d+`)

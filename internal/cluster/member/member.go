@@ -163,9 +163,15 @@ func (m *member) start(ctx context.Context) error {
 	return nil
 }
 
+// resolveShares makes the shared folders absolute, and keeps the process from requesting any URL that is not shared.
 func (m *member) resolveShares() error {
 	for i, share := range m.Shares {
-		if objects.IsS3(share) {
+		if objects.IsURL(share) {
+			if _, err := objects.ParseURL(share); err != nil {
+				return fmt.Errorf("--share: %w", err)
+			}
+		}
+		if objects.IsRemote(share) {
 			continue
 		}
 		absolute, err := filepath.Abs(share)
@@ -175,6 +181,9 @@ func (m *member) resolveShares() error {
 		if err != nil {
 			return fmt.Errorf("--share: %w", err)
 		}
+	}
+	if !m.Private {
+		objects.ConfineURLs(m.Shares)
 	}
 	return nil
 }

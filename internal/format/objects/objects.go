@@ -1,8 +1,11 @@
-// Package objects reads and writes whole objects under a folder or an S3 prefix. Keys have slashes between their parts.
+// Package objects reads and writes whole objects under a folder or an S3 prefix, and reads those under a URL. Keys have
+// slashes between their parts.
 package objects
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"io"
 	"strings"
 	"time"
@@ -34,26 +37,42 @@ type Object interface {
 // IsS3 reports whether an address names a place in S3.
 func IsS3(address string) bool { return strings.HasPrefix(address, "s3://") }
 
-// At returns the bucket at a folder or an s3:// address.
+// IsRemote reports whether an address names a place in S3 or on a web server.
+func IsRemote(address string) bool { return IsS3(address) || IsURL(address) }
+
+// At returns the bucket at a folder, an s3:// address or a URL.
 func At(address string) (Bucket, error) {
 	if IsS3(address) {
 		return openS3(address)
+	} else if IsURL(address) {
+		return openWeb(address)
 	}
 	return folder(address), nil
 }
 
-// Fetch opens an object of which the first n bytes are about to be read or, if n is negative, the last -n. From S3,
-// they come in the request that opens it, and are held until it is dropped.
+// Fetch opens an object of which the first n bytes are about to be read or, if n is negative, the last -n. From a
+// server, they come in the request that opens it, and are held until it is dropped.
 func Fetch(ctx context.Context, b Bucket, key string, n int64) (Object, error) {
-	if remote, ok := b.(s3); ok && n != 0 {
-		return remote.fetch(ctx, key, n)
+	if remote, ok := b.(server); ok && n != 0 {
+		if o, err := fetch(ctx, remote, key, n); !errors.Is(err, errNoSize) {
+			return o, err
+		}
 	}
 	return b.Open(ctx, key)
 }
 
+// Stamp returns text that changes when an object does.
+func Stamp(o Object) string {
+	stamp := fmt.Sprint(o.Size(), o.Modified().Unix())
+	if remote, ok := o.(*remoteObject); ok && remote.modified.IsZero() {
+		stamp += " " + remote.etag
+	}
+	return stamp
+}
+
 // Held returns all of an object's bytes, if Fetch has brought them.
 func Held(o Object) (data []byte, ok bool) {
-	if remote, ok := o.(*s3Object); ok && remote.held != nil && int64(len(remote.held)) == remote.size {
+	if remote, ok := o.(*remoteObject); ok && remote.held != nil && int64(len(remote.held)) == remote.size {
 		return remote.held, true
 	}
 	return nil, false

@@ -3,10 +3,7 @@ package objects
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
-	"fmt"
-	"math/rand/v2"
 	"net/http"
 	"net/url"
 	"os"
@@ -14,34 +11,16 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/minio/minio-go/v7"
 )
 
-// patience is how long S3 is waited for.
-type patience struct {
-	// A request is dropped after silence without a byte. That doubles each time, up to mostSilence.
-	silence, mostSilence time.Duration
-	// The pause before the next attempt is random, below a limit that doubles from pause to mostPause.
-	pause, mostPause time.Duration
-	// Attempts end after total without progress, or after unreached if the server has never answered.
-	total, unreached time.Duration
-}
-
-var usualPatience = patience{
-	silence: 10 * time.Second, mostSilence: time.Minute, pause: 100 * time.Millisecond, mostPause: 5 * time.Second,
-	total: 2 * time.Minute, unreached: 3 * time.Second,
-}
-
 // client makes the requests to one bucket, and tries them again.
 type client struct {
-	bucket    string
-	host      string
-	options   minio.Options
-	patience  patience
-	transport *watchedTransport
-	current   atomic.Pointer[regional]
+	endpoint
+	bucket  string
+	options minio.Options
+	current atomic.Pointer[regional]
 }
 
 // regional is the library's client, which signs for one region. If that is "", it asks the bucket.
@@ -72,20 +51,20 @@ func clientOf(bucket string) (*client, error) {
 }
 
 func newClient(bucket string) (*client, error) {
-	endpoint, err := url.Parse(cmp.Or(os.Getenv("AWS_ENDPOINT_URL_S3"), os.Getenv("AWS_ENDPOINT_URL"), "https://s3.amazonaws.com"))
-	if err != nil || endpoint.Host == "" {
+	server, err := url.Parse(cmp.Or(os.Getenv("AWS_ENDPOINT_URL_S3"), os.Getenv("AWS_ENDPOINT_URL"), "https://s3.amazonaws.com"))
+	if err != nil || server.Host == "" {
 		return nil, errors.New("AWS_ENDPOINT_URL must be a URL such as https://host:port")
 	}
 	keys, err := findCredentials()
 	if err != nil {
 		return nil, err
 	}
-	secure := endpoint.Scheme != "http"
+	secure := server.Scheme != "http"
 	transport, err := minio.DefaultTransport(secure)
 	if err != nil {
 		return nil, err
 	}
-	c := &client{bucket: bucket, host: endpoint.Host, patience: usualPatience, transport: &watchedTransport{inner: transport}}
+	c := &client{bucket: bucket, endpoint: endpoint{server.Host, usualPatience, &watchedTransport{inner: transport}}}
 	c.options = minio.Options{Creds: keys, Secure: secure, Transport: c.transport, MaxRetries: 1}
 	return c, c.moveTo(cmp.Or(os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION")))
 }
@@ -106,42 +85,17 @@ type attempt func(ctx context.Context, core *minio.Core) (progress bool, err err
 // do repeats an attempt while its failure may pass, and follows the bucket to its region.
 func (c *client) do(ctx context.Context, try attempt) error {
 	const mostMoves = 2
-	since, pause, silence, moves := time.Now(), c.patience.pause, c.patience.silence, 0
-	for {
-		used := c.current.Load()
-		progress, err := try(withSilence(ctx, silence), used.Core)
-		if ctx.Err() != nil { // the library ends a listing early, and without an error
-			return ctx.Err()
-		} else if err == nil {
-			return nil
-		}
-		if region, wrong := rightRegion(err); wrong && region != used.region && moves < mostMoves {
-			if moves++; c.moveTo(region) == nil {
-				continue
+	moves := 0
+	return c.retry(ctx, func(ctx context.Context) (bool, error) {
+		for {
+			used := c.current.Load()
+			progress, err := try(ctx, used.Core)
+			if region, wrong := rightRegion(err); !wrong || region == used.region || moves == mostMoves || c.moveTo(region) != nil {
+				return progress, err
 			}
+			moves++
 		}
-		if !mayPass(err) {
-			return err
-		}
-		if progress {
-			since, pause = time.Now(), c.patience.pause
-		}
-		limit := c.patience.total
-		if errors.Is(err, errSilent) {
-			silence = min(2*silence, c.patience.mostSilence)
-		} else if !c.transport.answered.Load() {
-			limit = c.patience.unreached
-		}
-		if waited := time.Since(since); waited > limit {
-			return fmt.Errorf("gave up on %s after %v: %w", c.host, waited.Round(time.Second), err)
-		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(rand.N(pause)):
-		}
-		pause = min(2*pause, c.patience.mostPause)
-	}
+	})
 }
 
 func responseOf(err error) minio.ErrorResponse {
@@ -158,16 +112,4 @@ func rightRegion(err error) (region string, wrong bool) {
 		return response.Region, response.Region != ""
 	}
 	return "", false
-}
-
-// mayPass reports whether a failure is one that Amazon's documentation says to retry, or is the network's.
-func mayPass(err error) bool {
-	if response := responseOf(err); response.Code != "" {
-		return slices.Contains([]int{408, 429, 500, 502, 503, 504}, response.StatusCode) ||
-			slices.Contains([]string{"SlowDown", "RequestTimeout", "OperationAborted", "InternalError", "IncompleteBody", "BadDigest"}, response.Code)
-	}
-	if errors.As(err, new(*tls.CertificateVerificationError)) || errors.Is(err, http.ErrSchemeMismatch) || errors.Is(err, errRange) {
-		return false
-	}
-	return errors.As(err, new(*url.Error)) || errors.Is(err, errBroken) || errors.Is(err, errSilent)
 }
