@@ -56,6 +56,7 @@ func main() {
 		}},
 		suite("large", "Check every element of a suite at the size of MXNet's large-tensor tests (5e9, 1GiB)", 5e9, "1GiB", large),
 		suite("cluster", "Measure three workers' memory, speed-up and traffic (1e9, 256MiB)", 1e9, "256MiB", cluster),
+		suite("service", "Measure the HTTP API: transfer, tiny, clients and dashboard (1e9, 256MiB)", 1e9, "256MiB", service),
 		suite("soak", "Kill workers at random under a stream of jobs (2e7, 128MiB)", 2e7, "128MiB", soak),
 		&cobra.Command{Use: "check JOB INPUT OUTPUT", Hidden: true, Args: cobra.ExactArgs(3), RunE: func(_ *cobra.Command, args []string) error {
 			return checkFiles(args[0], args[1], args[2])

@@ -104,7 +104,7 @@ func (s *Session) openStream(ctx context.Context, stream *Stream, name string, m
 		if b, err = s.copyToRows(ctx, b, lease.Prefix+"rows"); err != nil {
 			return err
 		}
-	} else if b.stage.Node.Bytes() > freeBytes { // a smaller one is read at once, and again if it was swept
+	} else if b.stage.Tasks() > 1 { // one band is read at once, and again if it was swept
 		unpin, err := s.records.Pin(ctx, m.Version)
 		if err != nil {
 			return err
@@ -119,7 +119,7 @@ func (s *Session) openStream(ctx context.Context, stream *Stream, name string, m
 		return err
 	}
 	stream.DType, stream.Shape, stream.next = m.DType, b.stage.Node.Shape, s.bandReader(ctx, stream, b, inputs)
-	if stream.cleanups = append(stream.cleanups, inputs.Close); stream.Bytes() <= freeBytes {
+	if stream.cleanups = append(stream.cleanups, inputs.Close); b.stage.Tasks() <= 1 {
 		return stream.Fill()
 	}
 	return nil
