@@ -33,11 +33,11 @@ func init() {
 			return x
 		})
 	}
-	define("fft.fftfreq", "n d?", func(c *call) any {
+	define("fft.fftfreq", "n d? * dtype?", func(c *call) any {
 		n := points(c.arg("n"))
 		return frequencies(c, c.use("roll", c.use("arange", -(n/2), n-n/2), -(n/2), 0), n)
 	})
-	define("fft.rfftfreq", "n d?", func(c *call) any {
+	define("fft.rfftfreq", "n d? * dtype?", func(c *call) any {
 		n := points(c.arg("n"))
 		return frequencies(c, c.use("arange", n/2+1), n)
 	})
@@ -52,7 +52,8 @@ func points(n value) int64 {
 
 func frequencies(c *call, cycles *expr.Node, n int64) *expr.Node {
 	duration := operate(c.value, "*", []value{c.of(big.NewInt(n)), c.or("d", 1.0)})
-	return c.use("multiply", cycles, operate(c.value, "/", []value{c.of(1.0), c.of(duration)}))
+	y := c.use("multiply", cycles, operate(c.value, "/", []value{c.of(1.0), c.of(duration)}))
+	return c.cast(y, c.arg("dtype").dtype(y.DType))
 }
 
 // floating returns x in the type of floats or complex numbers that a transform takes it in.

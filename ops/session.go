@@ -108,7 +108,7 @@ func applyCall(here value, c calls.Call, positional []value, named map[string]va
 func (s *session) find(ctx context.Context, facts []*expr.Node) error {
 	elements, err := small.Evaluate(ctx, facts)
 	for i, bits := range elements {
-		s.s.facts[facts[i]] = int64(binary.LittleEndian.Uint64(bits))
+		s.s.facts[facts[i].Bare()] = int64(binary.LittleEndian.Uint64(bits))
 	}
 	if elements != nil || err != nil {
 		return err
@@ -169,7 +169,7 @@ func (*session) Signatures() (signatures []calls.Signature) {
 		signature := calls.Signature{Name: name, Method: f.isMethod, Variadic: f.variadic}
 		for i, p := range f.parameters {
 			keyword := i >= f.positional || f.variadic && i > 0
-			signature.Parameters = append(signature.Parameters, calls.Parameter{Names: p.names, Optional: p.optional, Keyword: keyword})
+			signature.Parameters = append(signature.Parameters, calls.Parameter{Names: p.names, Optional: p.optional, Keyword: keyword, Rest: p.rest})
 		}
 		signatures = append(signatures, signature)
 	}

@@ -6,14 +6,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
 	"outcore/internal/base/fault"
 	"outcore/internal/cli"
 	"outcore/internal/cluster/client"
+	"outcore/internal/display/pretty"
 )
 
 // app is the flags that every command takes, and the session that they open.
@@ -109,19 +108,4 @@ func (a *app) print(document any, text func() string) error {
 	return encoder.Encode(document)
 }
 
-// table lines up rows of cells.
-type table [][]any
-
-func (t table) String() string {
-	var out strings.Builder
-	w := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
-	for _, row := range t {
-		cells := make([]string, len(row))
-		for i, cell := range row {
-			cells[i] = strings.Join(strings.FieldsFunc(fmt.Sprint(cell), func(r rune) bool { return r < ' ' }), " ")
-		}
-		fmt.Fprintln(w, strings.Join(cells, "\t"))
-	}
-	_ = w.Flush()
-	return out.String()
-}
+type table = pretty.Table

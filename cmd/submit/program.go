@@ -82,7 +82,7 @@ func (a *app) programCommands() []*cobra.Command {
 			return fault.Refuse(err)
 		}
 		e := report.Explain(planned, verbose)
-		return a.print(e, func() string { return explanationText(e, verbose) })
+		return a.print(e, func() string { return e.Text(verbose) })
 	}), outputHelp)
 	explain.Flags().BoolVarP(&verbose, "verbose", "v", false, "say what each of the planner's passes did or declined; with --json, add the logical graph")
 	return []*cobra.Command{a.withStages(run), explain, a.plotCommand()}

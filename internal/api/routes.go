@@ -26,6 +26,7 @@ func (s *Server) addRoutes() {
 	s.addTensorRoutes()
 	s.addTransferRoutes()
 	s.addLeaseRoutes()
+	s.addSessionRoutes()
 	s.addServiceRoutes()
 	s.addWatchingRoutes()
 }

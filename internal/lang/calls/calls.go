@@ -86,6 +86,8 @@ type Signature struct {
 type Parameter struct {
 	Names             []string
 	Optional, Keyword bool
+	// Rest says that in a call as a method it takes all remaining arguments, as in x.reshape(2, 3).
+	Rest bool
 }
 
 // Exception is the name of the exception that NumPy raises for some kind of fault.
@@ -94,6 +96,7 @@ type Exception string
 // The exceptions.
 const (
 	AxisError           Exception = "AxisError"
+	FileNotFoundError   Exception = "FileNotFoundError"
 	IndexError          Exception = "IndexError"
 	LinAlgError         Exception = "LinAlgError"
 	MemoryError         Exception = "MemoryError"

@@ -88,7 +88,7 @@ func compile(nodes, roots []*expr.Node) (_ *exec.Plan, err error) {
 	}
 	targets := make([]plan.Target, len(roots))
 	for i, root := range roots {
-		targets[i].Node = copies[root]
+		targets[i].Node = copies[root.Bare()]
 	}
 	planner, err := plan.New(g, plan.Config{Budget: budget})
 	if err != nil {

@@ -1,22 +1,22 @@
-package main
+package report
 
 import (
 	"fmt"
 
 	"outcore/internal/cluster/client"
-	"outcore/internal/cluster/report"
+	"outcore/internal/display/pretty"
 	"outcore/internal/plan"
 )
 
-// explanationText is what explain prints.
-func explanationText(e report.Explanation, verbose bool) (text string) {
+// Text is what "submit explain" prints.
+func (e Explanation) Text(verbose bool) (text string) {
 	for _, r := range e.Results {
 		text += "result " + r.Heading() + "\n"
 	}
 	if e.Partial {
 		text += "the result's shape depends on the data; more stages are planned after these\n"
 	}
-	stages := table{{"STAGE", "DOES", "TASKS", "TILE", "DEVICE", "READS", "WRITES", "TO"}}
+	stages := pretty.Table{{"STAGE", "DOES", "TASKS", "TILE", "DEVICE", "READS", "WRITES", "TO"}}
 	for i, s := range e.Stages {
 		read := client.Bytes(s.Read)
 		if s.ScanOf > 0 {
@@ -24,7 +24,7 @@ func explanationText(e report.Explanation, verbose bool) (text string) {
 		}
 		stages = append(stages, []any{i + 1, s.Name, s.Tasks, s.Tile, s.Device, read, client.Bytes(s.Written), s.To})
 	}
-	text += "\n" + stages.String() + "\n" + table{
+	text += "\n" + stages.String() + "\n" + pretty.Table{
 		{"tasks", fmt.Sprintf("%d, %d at once", e.Tasks, e.Slots)},
 		{"peak memory", fmt.Sprintf("at most %s a process, %s a task", client.Bytes(e.PeakMemory), client.Bytes(e.TaskMemory))},
 		{"scratch disk", client.Bytes(e.Scratch)},
@@ -32,7 +32,7 @@ func explanationText(e report.Explanation, verbose bool) (text string) {
 		{"bytes written", client.Bytes(e.Written)},
 	}.String()
 	if verbose {
-		text += "\n" + passes(e)
+		text += "\n" + e.passes()
 	}
 	for _, warning := range e.Warnings {
 		text += "warning: " + warning + "\n"
@@ -41,8 +41,8 @@ func explanationText(e report.Explanation, verbose bool) (text string) {
 }
 
 // passes lists what each pass did or declined, in the order of the passes.
-func passes(e report.Explanation) string {
-	rows := table{{"PASS", "OUTCOME", "WHY"}}
+func (e Explanation) passes() string {
+	rows := pretty.Table{{"PASS", "OUTCOME", "WHY"}}
 	for _, name := range plan.AllPasses() {
 		before := len(rows)
 		for _, note := range e.Passes {

@@ -1,0 +1,32 @@
+package client
+
+import (
+	"context"
+
+	"outcore/internal/exec"
+	"outcore/internal/expr"
+)
+
+// What a graph that is built one call at a time needs of a session.
+
+// Layout returns how a source is kept. If decoded, it is that of a pattern whose files are each decoded as they are read.
+func (s *Session) Layout(ctx context.Context, source string, decoded bool) (exec.Layout, error) {
+	if err := s.checkPlace(source); err != nil {
+		return exec.Layout{}, err
+	}
+	input, err := s.input(ctx, source)
+	if err == nil && decoded && input.File != nil {
+		input.File.Decode = true
+		input, err = openInput(ctx, source, *input.File)
+	}
+	return input.Layout, err
+}
+
+// InMemory returns the results that are the elements of some nodes.
+func InMemory(nodes []*expr.Node, elements [][]byte) *Computed {
+	c := &Computed{release: func() {}}
+	for i, n := range nodes {
+		c.Streams = append(c.Streams, &Stream{DType: n.DType, Shape: n.Shape, unread: elements[i]})
+	}
+	return c
+}
