@@ -45,7 +45,7 @@ func TestJobsAreComparedWithTheirFastestPeer(t *testing.T) {
 }
 
 func TestNumPyKeepsItsFasterSort(t *testing.T) {
-	numpy, calls := &numPy{[][]string{nil, {"other"}}}, 0
+	numpy, calls := &contender{[][]string{nil, {"other"}}}, 0
 	for range 2 {
 		done, err := numpy.time(func(variables ...string) (ran, error) {
 			calls++

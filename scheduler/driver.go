@@ -234,7 +234,9 @@ func (d *driver) seal() (err error) {
 			if planned.Role == exec.Reports {
 				results[planned.Index].Elements = s.elements
 			} else if planned.Role == exec.Outputs {
-				holders[planned.Index] = m.holders(s)
+				if holders[planned.Index] = m.holders(s); d.record.Spec.Outputs[planned.Index].File != nil {
+					results[planned.Index].Provenance = planned.Provenance
+				}
 				for _, id := range holders[planned.Index].Holders.Workers() {
 					wrote[m.workers[id]] = true
 				}
@@ -261,6 +263,9 @@ func (d *driver) seal() (err error) {
 			m.Holders, m.Durable = holders[planned.Index].Holders, durable && name != ""
 		}
 		if err = d.save(func(*job.Record) {}); err == nil { // a scheduler that has been replaced stops here
+			err = d.record.Spec.StoreLabels(d.ctx, d.Books.Catalog, m.Version, planned)
+		}
+		if err == nil {
 			err = d.Books.Catalog.Describe(d.ctx, m)
 		}
 		if err == nil {

@@ -41,12 +41,14 @@ type binding struct {
 type Catalog struct {
 	names, pending kv.Table[binding]
 	manifests      kv.Table[Manifest]
+	labels         kv.Table[kv.Blob]
+	labelPages     kv.Pages
 }
 
 // NewCatalog returns the catalog in some records. Pending marks are stored under the kind "limbo".
 func NewCatalog(records kv.Store) *Catalog {
 	return &Catalog{kv.Table[binding]{Store: records, Kind: "name"}, kv.Table[binding]{Store: records, Kind: "limbo"},
-		kv.Table[Manifest]{Store: records, Kind: "version"}}
+		kv.Table[Manifest]{Store: records, Kind: "version"}, kv.Table[kv.Blob]{Store: records, Kind: "labels"}, kv.Pages{Store: records, Kind: "labelpage"}}
 }
 
 // Manifest returns a version's manifest.
@@ -225,7 +227,7 @@ func (c *Catalog) drop(ctx context.Context, s Sweeper, mark, version string) err
 	if err := c.manifests.Delete(ctx, version, kv.Any); err != nil {
 		return err
 	}
-	if err := s.Drop(version); err != nil {
+	if err := errors.Join(c.dropLabels(ctx, version), s.Drop(version)); err != nil {
 		return err
 	}
 	return c.pending.Delete(ctx, mark, kv.Any)

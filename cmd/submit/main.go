@@ -13,20 +13,22 @@ import (
 	"outcore/internal/cli"
 	"outcore/internal/cluster/client"
 	"outcore/internal/display/pretty"
+	"outcore/internal/format"
 )
 
 // app is the flags that every command takes, and the session that they open.
 type app struct {
 	cli.Flags
-	chunk       string
-	json, quiet bool
-	verbose     bool     // a job's summary has its stages
-	oneLine     bool     // the JSON document is not indented
-	printed     bool     // the one JSON document
-	submitted   string   // the ID of the job, if this command submitted one
-	warnings    []string // that have been given
-	session     *client.Session
-	bar         bar
+	chunk, shard string
+	zarr         format.ZarrOptions
+	json, quiet  bool
+	verbose      bool     // a job's summary has its stages
+	oneLine      bool     // the JSON document is not indented
+	printed      bool     // the one JSON document
+	submitted    string   // the ID of the job, if this command submitted one
+	warnings     []string // that have been given
+	session      *client.Session
+	bar          bar
 }
 
 func main() { os.Exit(run()) }
@@ -44,6 +46,9 @@ func run() int {
 	a.Register(root)
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.chunk, "chunk", "", "the `shape` (1024,1024) or size (4MiB) of the blocks of stored outputs")
+	flags.StringVar(&a.shard, "shard", "", "keep the chunks of Zarr outputs in shards of this `shape` or size")
+	flags.StringVar(&a.zarr.Codec, "codec", "", "compress Zarr outputs with `NAME[:LEVEL]`: zstd, gzip, blosc, blosc-lz4 or none (default zstd)")
+	flags.IntVar(&a.zarr.Version, "zarr-version", 0, "write Zarr of this `version`, 2 or 3 (default that of the group, or 3)")
 	flags.BoolVar(&a.json, "json", false, "print one JSON document")
 	flags.BoolVarP(&a.quiet, "quiet", "q", false, "print no progress and no summary")
 	root.AddCommand(a.programCommands()...)

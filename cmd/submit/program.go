@@ -15,6 +15,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"outcore/chunk"
 	"outcore/internal/base/fault"
 	"outcore/internal/cli"
 	"outcore/internal/cluster/client"
@@ -137,25 +138,35 @@ func (a *app) request(flags programFlags, args []string) (r client.Request, err 
 		}
 		r.Outputs = append(r.Outputs, d)
 	}
-	err = errors.Join(err, a.parseChunk(&r))
+	err = errors.Join(err, a.parseLayout(&r))
 	return r, fault.Refuse(err)
 }
 
-func (a *app) parseChunk(r *client.Request) (err error) {
-	if a.chunk == "" {
-		return nil
-	} else if last := a.chunk[len(a.chunk)-1] | ' '; last >= 'a' && last <= 'z' {
-		r.ChunkBytes, err = cli.ParseSize("--chunk", a.chunk)
-		return err
+// parseLayout reads the flags that say how outputs are kept.
+func (a *app) parseLayout(r *client.Request) (err error) {
+	if r.Chunk, r.ChunkBytes, err = parseCell("--chunk", a.chunk); err == nil {
+		r.Zarr = a.zarr
+		r.Zarr.Shard, r.Zarr.ShardBytes, err = parseCell("--shard", a.shard)
 	}
-	for part := range strings.SplitSeq(strings.Trim(a.chunk, "()[], "), ",") {
+	return err
+}
+
+// parseCell reads a shape or a size.
+func parseCell(flag, text string) (shape chunk.Shape, bytes int64, err error) {
+	if text == "" {
+		return nil, 0, nil
+	} else if last := text[len(text)-1] | ' '; last >= 'a' && last <= 'z' {
+		bytes, err = cli.ParseSize(flag, text)
+		return nil, bytes, err
+	}
+	for part := range strings.SplitSeq(strings.Trim(text, "()[], "), ",") {
 		n, err := strconv.ParseInt(strings.TrimSpace(part), 10, 64)
 		if err != nil || n < 1 {
-			return fmt.Errorf("--chunk %q is neither positive lengths such as 1024,1024 nor a size such as 4MiB", a.chunk)
+			return nil, 0, fmt.Errorf("%s %q is neither positive lengths such as 1024,1024 nor a size such as 4MiB", flag, text)
 		}
-		r.Chunk = append(r.Chunk, n)
+		shape = append(shape, n)
 	}
-	return nil
+	return shape, 0, nil
 }
 
 func (a *app) run(ctx context.Context, request client.Request, detach bool) error {

@@ -53,8 +53,14 @@ func (a *app) report(record job.Record, took time.Duration) error {
 		Warnings []string        `json:"warnings,omitempty"`
 	}{record.ID, took.Seconds(), all, record.Summary, record.Profile.Stages, a.warnings}
 	return a.print(document, func() (text string) {
+		if each := record.Spec.Each; each != nil {
+			for _, o := range each.Outputs {
+				a.say(fmt.Sprintf("wrote %s: the results for %d keys", o.Destination, len(record.Spec.Keys)))
+			}
+		}
 		for _, r := range all {
 			switch {
+			case r.Destination != "" && record.Spec.Each != nil:
 			case r.Destination != "":
 				a.say(fmt.Sprintf("wrote %s: %s", r.Destination, r.Heading()))
 			case r.DType == 0:

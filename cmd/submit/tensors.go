@@ -11,7 +11,6 @@ import (
 
 	"outcore/internal/base/fault"
 	"outcore/internal/cluster/client"
-	"outcore/internal/format"
 )
 
 func (a *app) tensorCommands() []*cobra.Command {
@@ -73,7 +72,7 @@ func (a *app) completeTensors(c *cobra.Command, _ []string, typed string) (names
 func (a *app) copy(ctx context.Context, source, destination, stored string) error {
 	request := client.Request{Program: "x", Sources: map[string]string{"x": source}, Outputs: []client.Destination{{Place: destination}}}
 	_, err := tensorNames(stored)
-	if err = errors.Join(err, a.parseChunk(&request)); err != nil {
+	if err = errors.Join(err, a.parseLayout(&request)); err != nil {
 		return fault.Refuse(err)
 	}
 	started := time.Now()
@@ -108,36 +107,6 @@ func (a *app) list(ctx context.Context, _ []string) error {
 		}
 		return rows.String()
 	}))
-}
-
-func (a *app) info(ctx context.Context, args []string) error {
-	t, err := a.session.Info(ctx, args[0])
-	if choice, ok := errors.AsType[*format.Choice](err); ok {
-		rows := table{{"KEY", "DTYPE", "SHAPE"}}
-		for _, entry := range choice.Entries {
-			if entry.Error != "" {
-				rows = append(rows, []any{entry.Key, "-", entry.Error})
-			} else {
-				rows = append(rows, []any{entry.Key, entry.DType, entry.Shape})
-			}
-		}
-		return a.print(map[string]any{"name": args[0], "keys": choice.Entries}, rows.String)
-	} else if err != nil {
-		return err
-	}
-	return a.print(t, func() string {
-		rows := table{{"dtype", t.DType}, {"shape", t.Shape}, {"size", fmt.Sprintf("%s (%d elements)", client.Bytes(t.Bytes), t.Shape.Size())}}
-		if t.Chunk != nil {
-			rows = append(rows, []any{"chunk", t.Chunk})
-		}
-		if t.Copies > 0 {
-			rows = append(rows, table{{"blocks", t.Blocks}, {"copies", copies(t)}, {"created", t.Created.Local().Format(time.DateTime)}}...)
-		}
-		if len(t.Workers) > 0 {
-			rows = append(rows, []any{"workers", strings.Join(t.Workers, ", ")})
-		}
-		return rows.String()
-	})
 }
 
 func (a *app) verify(ctx context.Context, args []string) error {

@@ -8,6 +8,7 @@ import (
 	"outcore/chunk"
 	"outcore/internal/base/fault"
 	"outcore/internal/cluster/client"
+	"outcore/internal/format"
 	"outcore/internal/lang"
 )
 
@@ -67,9 +68,10 @@ func literal(value json.RawMessage) (text string) {
 // JobRequest is a program and where its results go.
 type JobRequest struct {
 	Program
-	Outputs    map[string]string `json:"outputs,omitempty" doc:"The path or @NAME for each of some assigned names; the empty name is the last value. With none, the last value is reported, in brief."`
-	Chunk      chunk.Shape       `json:"chunk,omitempty" doc:"The shape of the blocks of stored outputs."`
-	ChunkBytes int64             `json:"chunk_bytes,omitempty" doc:"Their size, in the place of a shape."`
+	Outputs    map[string]string  `json:"outputs,omitempty" doc:"The path or @NAME for each of some assigned names; the empty name is the last value. With none, the last value is reported, in brief."`
+	Chunk      chunk.Shape        `json:"chunk,omitempty" doc:"The shape of the blocks of stored outputs."`
+	ChunkBytes int64              `json:"chunk_bytes,omitempty" doc:"Their size, in the place of a shape."`
+	Zarr       format.ZarrOptions `json:"zarr,omitzero" required:"false" doc:"How Zarr outputs are written."`
 }
 
 func (j JobRequest) request() (client.Request, error) {
@@ -77,7 +79,7 @@ func (j JobRequest) request() (client.Request, error) {
 	if err == nil {
 		err = checkChunk(j.Chunk, j.ChunkBytes)
 	}
-	r.Chunk, r.ChunkBytes = j.Chunk, j.ChunkBytes
+	r.Chunk, r.ChunkBytes, r.Zarr = j.Chunk, j.ChunkBytes, j.Zarr
 	for _, name := range slices.Sorted(maps.Keys(j.Outputs)) {
 		r.Outputs = append(r.Outputs, client.Destination{Name: name, Place: j.Outputs[name]})
 	}

@@ -14,6 +14,7 @@ import (
 	"outcore/internal/cluster/report"
 	"outcore/internal/exec"
 	"outcore/internal/expr"
+	"outcore/internal/format"
 	"outcore/internal/lang/calls"
 	"outcore/internal/plan/small"
 )
@@ -75,6 +76,9 @@ type SessionOutput struct {
 	Value int64       `json:"value"`
 	Place string      `json:"place" doc:"A path or @NAME."`
 	Chunk chunk.Shape `json:"chunk,omitempty"`
+
+	Zarr        *format.ZarrOptions `json:"zarr,omitempty"`
+	Description *format.Description `json:"description,omitempty" doc:"Its labels, in the place of those that it would inherit."`
 }
 
 // SessionExplanation is what "submit explain" prints, with and without --json.
@@ -90,6 +94,10 @@ func (s *Server) addSessionRoutes() {
 		Description: "As POST /leases, whose `lease` is the session's ID. The session ends when the connection closes.", Responses: answers(eventsType),
 	}, s.holdLease(all.Begin))
 	sessionRoute(s, all, "inputs", huma.Operation{Summary: "Give a source a value in a session"}, openInput)
+	sessionRoute(s, all, "dataset", huma.Operation{Summary: "Describe every key of a file, a group or a pattern"},
+		func(ctx context.Context, _ *graphs.Graph, body SessionInput) (*reply[client.Dataset], error) {
+			return replyWith(s.session.Dataset(ctx, body.Source))
+		})
 	sessionRoute(s, all, "calls", huma.Operation{Summary: "Apply a function, and answer with its result's shape and dtype"}, applyCall)
 	sessionRoute(s, all, "release", huma.Operation{
 		Summary: "End the use of some values", Description: "Answers with the temporary tensors that no value needs any more, which it has deleted.",
@@ -173,8 +181,7 @@ func (j SessionJob) request(g *graphs.Graph) (client.Request, error) {
 	request, names, err := j.SessionSettings.request(g, nodes)
 	for i, name := range names {
 		o := j.Outputs[i]
-		request.Outputs = append(request.Outputs, client.Destination{Name: name, Place: o.Place})
-		request.Chunk = o.Chunk
+		request.Outputs = append(request.Outputs, client.Destination{Name: name, Place: o.Place, Chunk: o.Chunk, Zarr: o.Zarr, Description: o.Description})
 	}
 	return request, err
 }

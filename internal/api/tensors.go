@@ -2,7 +2,6 @@ package api
 
 import (
 	"context"
-	"errors"
 	"net/http"
 	"slices"
 	"strings"
@@ -10,7 +9,6 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"outcore/internal/cluster/client"
-	"outcore/internal/format"
 )
 
 // TensorPath is the input of a route that names a stored tensor.
@@ -32,12 +30,6 @@ type infoInput struct {
 	Source string `query:"source" required:"true" doc:"A path, or @NAME."`
 }
 
-// keyList describes a file that holds several tensors.
-type keyList struct {
-	Name string         `json:"name"`
-	Keys []format.Entry `json:"keys"`
-}
-
 type removal struct {
 	Removed []string `json:"removed"`
 }
@@ -54,7 +46,7 @@ func (s *Server) addTensorRoutes() {
 	route(s, huma.Operation{OperationID: "list-tensors", Method: http.MethodGet, Path: "/tensors", Summary: "List the stored tensors"}, s.listTensors)
 	route(s, huma.Operation{
 		OperationID: "describe-source", Method: http.MethodGet, Path: "/info", Summary: "Describe a file or a stored tensor",
-		Responses: answersEither[client.Tensor, keyList](s),
+		Responses: answersEither[client.Tensor, client.Dataset](s),
 	}, s.describeSource)
 	route(s, huma.Operation{OperationID: "remove-tensor", Method: http.MethodDelete, Path: "/tensors/{name}", Summary: "Delete a stored tensor"}, s.removeTensor)
 	route(s, huma.Operation{
@@ -72,11 +64,7 @@ func (s *Server) listTensors(ctx context.Context, in *listInput) (*reply[tensorL
 }
 
 func (s *Server) describeSource(ctx context.Context, in *infoInput) (*reply[any], error) {
-	tensor, err := s.session.Info(ctx, in.Source)
-	if choice, ok := errors.AsType[*format.Choice](err); ok {
-		return replyWith[any](keyList{in.Source, choice.Entries}, nil)
-	}
-	return replyWith[any](tensor, err)
+	return replyWith(s.session.Describe(ctx, in.Source))
 }
 
 func (s *Server) removeTensor(ctx context.Context, in *TensorPath) (*reply[removal], error) {

@@ -1,6 +1,10 @@
 package exec
 
-import "outcore/chunk"
+import (
+	"strings"
+
+	"outcore/chunk"
+)
 
 // Encoding is what a source's CF attributes say of its elements. To decode one, view it as Stored; make it NaN if it is
 // among Missing; and compute it times Scale plus Offset, in the type Decoded.
@@ -25,3 +29,13 @@ func PackedName(name string) string { return "packed(" + name + ")" }
 // DecodedName returns the name of an input's decoded values. Those of a pattern whose files are packed unevenly are an
 // input of their own.
 func DecodedName(name string) string { return "decode(" + name + ")" }
+
+// SourceName is the inverse of PackedName and DecodedName. It returns any other name as it is.
+func SourceName(name string) string {
+	for _, prefix := range []string{"packed(", "decode("} {
+		if inner, is := strings.CutPrefix(name, prefix); is {
+			return strings.TrimSuffix(inner, ")")
+		}
+	}
+	return name
+}

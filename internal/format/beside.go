@@ -30,9 +30,9 @@ func (a Address) Sparing() Address {
 	return a
 }
 
-// Concatenate returns a file that has the bytes of an open one and then those of some others, with the offset at which
+// ChainFiles returns a file that has the bytes of an open one and then those of some others, with the offset at which
 // each starts and the last ends. The others hold no descriptor, so closing it closes the first.
-func Concatenate(ctx context.Context, first *File, others []string) (*File, []int64, error) {
+func ChainFiles(ctx context.Context, first *File, others []string) (*File, []int64, error) {
 	c := concatenation{[]*File{first}, []int64{0, first.Size}}
 	for _, path := range others {
 		a := Address{Path: path, sparing: true}

@@ -2,7 +2,6 @@ package format
 
 import (
 	"context"
-	"maps"
 	"math"
 	"slices"
 
@@ -70,10 +69,7 @@ func (d decoded) Layout() exec.Layout {
 func (d decoded) Description() Description {
 	description := Describe(d.Prefetched)
 	if l := d.Prefetched.Layout(); l.Encoding != nil || l.DType != d.dtype {
-		description.Attributes, description.FillValue = maps.Clone(description.Attributes), nil
-		for _, name := range packing {
-			delete(description.Attributes, name)
-		}
+		return description.Decoded()
 	}
 	return description
 }
@@ -86,7 +82,7 @@ func (d decoded) Read(ctx context.Context, r chunk.Region, dst strided.Array, w 
 func widenDecoded(parts []Source) []Source {
 	common := parts[0].Layout().DType
 	for _, part := range parts {
-		common = holdingBoth(common, part.Layout().DType)
+		common = HoldingBoth(common, part.Layout().DType)
 	}
 	parts = slices.Clone(parts)
 	for i, part := range parts {
@@ -227,8 +223,8 @@ func combine[T int64 | float32 | float64 | complex128](values []T, operand T, mu
 	}
 }
 
-// holdingBoth returns a type for the decoded values of two files, as NumPy promotes them.
-func holdingBoth(a, b chunk.DType) chunk.DType {
+// HoldingBoth returns a type for the decoded values of two files, as NumPy promotes them.
+func HoldingBoth(a, b chunk.DType) chunk.DType {
 	if a == b {
 		return a
 	}

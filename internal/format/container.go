@@ -24,6 +24,8 @@ type Container struct {
 	Open func(i int) (Source, error)
 	// Text reads Keys[i] if it holds strings, and else returns nil. A format without strings leaves it nil.
 	Text func(ctx context.Context, i int) (*Text, error)
+	// Find adds a key to a container from Codec.Unlisted, if there is one. It must not be called beside any other function.
+	Find func(key string) (i int, found bool)
 	io.Closer
 }
 

@@ -41,3 +41,22 @@ func (d Description) Common(other Description) Description {
 	maps.DeleteFunc(d.Attributes, func(name string, value json.RawMessage) bool { return !EqualJSON(value, other.Attributes[name]) })
 	return d
 }
+
+// Decoded returns the description of the values that packed elements stand for. Its attributes are a copy, and not nil.
+func (d Description) Decoded() Description {
+	decoded := Description{Dimensions: d.Dimensions, Attributes: Attributes{}}
+	for name, value := range d.Attributes {
+		if !slices.Contains(packing, name) {
+			decoded.Attributes[name] = value
+		}
+	}
+	return decoded
+}
+
+// Bytes returns about the memory that the attributes take.
+func (d Description) Bytes() (size int64) {
+	for name, value := range d.Attributes {
+		size += int64(len(name) + len(value))
+	}
+	return size
+}

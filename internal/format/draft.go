@@ -21,6 +21,7 @@ import (
 // Draft, and the functions, of the same names do.
 type FolderWriter interface {
 	Writable(ctx context.Context, a *Address) error
+	WritableKeys(ctx context.Context, a Address, keys []string) ([]Address, error)
 	Check(ctx context.Context, drafts []Draft) (warnings []string, err error)
 	Create(ctx context.Context, d Draft) (Sink, error)
 	Started(ctx context.Context, d Draft) bool

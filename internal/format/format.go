@@ -54,6 +54,10 @@ type Background interface {
 type Address struct {
 	Path string `json:"path"`
 	Key  string `json:"key,omitempty"`
+	// Format is the ending of the path's format, if the path does not have that.
+	Format string `json:"format,omitempty"`
+	// InDataset says that the key is read as one of a Dataset. It is written PATH:*:KEY.
+	InDataset bool `json:"in_dataset,omitempty"`
 	// BareKeys says that a Zarr array is to be written with chunk keys such as 0.1, and not c/0/1.
 	BareKeys bool `json:"bare_keys,omitempty"`
 	// Decode says that each file of a pattern is to be decoded by its own CF attributes.
@@ -62,7 +66,7 @@ type Address struct {
 	Packed bool `json:"packed,omitempty"`
 	// Ordinal tells the temporary file of a destination from those of the job's other outputs.
 	Ordinal int `json:"ordinal,omitempty"`
-	// Zarr is what Writable has settled about a Zarr destination. Without it, the array is of version 3 and in no group.
+	// Zarr is what is asked of a Zarr destination, and then what Writable has settled. Without it, the array is of version 3 and in no group.
 	Zarr *ZarrPlace `json:"zarr,omitempty"`
 
 	// Staging is the local folder in which a single file for S3 is written, to be uploaded when it is whole.
@@ -128,6 +132,9 @@ type Draft struct {
 	Chunk chunk.Shape // for a format that has blocks
 	// Description is what it inherits from its sources, for a format that can say so.
 	Description Description
+	// Variables go with it, and Group is given for one of the drafts of a whole dataset. Only Check and Publish need them.
+	Variables []Variable
+	Group     *Group
 }
 
 // Codec is one format. One that is not written as one array has no frame.
@@ -135,6 +142,8 @@ type Codec struct {
 	Open func(ctx context.Context, a Address) (Source, error)
 	// List is for a format that holds tensors by key. The address has none.
 	List func(ctx context.Context, a Address) (*Container, error)
+	// Unlisted, if not nil, is for a format that is slow to list. It returns a container without keys, which finds them.
+	Unlisted func(ctx context.Context, a Address) (*Container, error)
 	// Sharded says that the files of a pattern may each hold some of the keys.
 	Sharded bool
 	// Parts is for a format whose source may lie in further files. It returns their paths, as far as it can tell.
@@ -167,6 +176,9 @@ func Register(c Codec, endings ...string) {
 
 // ending returns the ending of the path or, for a path inside a Zarr group, that of the group.
 func (a Address) ending() string {
+	if a.Format != "" {
+		return a.Format
+	}
 	lower := strings.ToLower(strings.TrimRight(a.filePath(), "/"))
 	last := filepath.Ext(lower)
 	for _, ending := range []string{filepath.Ext(strings.TrimSuffix(lower, last)) + last, last} { // as in .index.json
@@ -195,24 +207,46 @@ func (a Address) codec() (Codec, error) {
 	return c, nil
 }
 
-// Parse cuts PATH:KEY at the first colon that follows a known ending, and makes the path absolute.
+// Parse cuts PATH:KEY at the first colon that follows a known ending or a folder of Zarr, and makes the path absolute.
 func Parse(text string) (a Address, err error) {
-	a.Path = text
-	for i, r := range text {
-		if _, unknown := (Address{Path: text[:i]}).codec(); r == ':' && unknown == nil {
-			a = Address{Path: text[:i], Key: text[i+1:]}
-			break
-		}
-	}
+	a = cutKey(text)
+	a.Key, a.InDataset = strings.CutPrefix(a.Key, inDataset)
 	if objects.IsURL(a.Path) {
 		a.Path, err = cleanURL(a.Path)
 	} else if a.Path = strings.TrimRight(a.Path, "/"); !a.Remote() {
 		a.Path, err = filepath.Abs(a.Path)
 	}
-	if err == nil {
-		_, err = a.codec()
+	if err != nil {
+		return a, err
+	} else if a.isUnnamedZarr() {
+		a.Format = ZarrEnding
 	}
+	_, err = a.codec()
 	return a, err
+}
+
+// inDataset stands before a key that is read as one of a Dataset.
+const inDataset = "*:"
+
+func cutKey(text string) Address {
+	var cuts []Address
+	for i, r := range text {
+		if r == ':' && (!(Address{Path: text}).Remote() || strings.Count(text[:i], "/") > 2) { // not that of a port
+			cuts = append(cuts, Address{Path: text[:i], Key: text[i+1:]})
+		}
+	}
+	cuts = append(cuts, Address{Path: text})
+	i := slices.IndexFunc(cuts, func(a Address) bool {
+		_, unknown := a.codec()
+		return unknown == nil || !a.Remote() && isZarrFolder(a.Path)
+	})
+	if i < 0 {
+		i = slices.IndexFunc(cuts, Address.isUnnamedZarr)
+	}
+	if i < 0 {
+		return Address{Path: text}
+	}
+	return cuts[i]
 }
 
 // Open opens a source. It reads only what describes the tensor.

@@ -73,7 +73,7 @@ func (a Address) files(ctx context.Context) ([]string, error) {
 
 // member returns the address of the ith of several files that are read together.
 func (a Address) member(path string, i int) Address {
-	return Address{Path: path, Key: a.Key, Packed: a.Packed, sparing: a.sparing || i >= openFiles, oneOfMany: true}
+	return Address{Path: path, Key: a.Key, Format: a.Format, Packed: a.Packed, sparing: a.sparing || i >= openFiles, oneOfMany: true}
 }
 
 func openPattern(ctx context.Context, a Address) (Source, error) {

@@ -13,12 +13,13 @@ import (
 	"outcore/internal/exec/strided"
 )
 
-// joined is several files' tensors, one after another along the first axis.
+// joined is several files' tensors, one after another along an axis.
 type joined struct {
 	layout exec.Layout
 	paths  []string
 	parts  []Source
 	starts []int64
+	axis   int
 
 	description Description
 	decoding    bool // each file is decoded, or widened, as it is read
@@ -34,27 +35,31 @@ func Join(ctx context.Context, a Address, paths []string, open func(context.Cont
 		}
 		parts = append(parts, part)
 	}
-	j, err := join(paths, parts, a.Decode)
+	j, err := joinAlong(ctx, paths, parts, 0, a.Decode)
 	if err != nil {
 		return nil, errors.Join(err, closeAll(parts))
 	}
 	return j, nil
 }
 
-// join puts open sources one after another. It closes none.
-func join(paths []string, parts []Source, decode bool) (Source, error) {
-	j := &joined{paths: paths, parts: stackSlices(widenDecoded(parts)), starts: []int64{0}}
+// joinAlong puts open sources one after another, with any times in the units of the first. It closes none.
+func joinAlong(ctx context.Context, paths []string, parts []Source, axis int, decode bool) (Source, error) {
+	parts, err := inCommonUnits(ctx, paths, parts)
+	if err != nil {
+		return nil, err
+	}
+	j := &joined{paths: paths, parts: stackSlices(widenDecoded(parts)), starts: []int64{0}, axis: axis}
 	model := max(slices.IndexFunc(j.parts, func(part Source) bool { return !isEmptyTable(part) }), 0)
 	l := j.parts[model].Layout()
-	if len(l.Shape) == 0 {
+	if len(l.Shape) <= axis {
 		return nil, fmt.Errorf("%s has no axis to join along", paths[model])
 	}
-	j.layout = exec.Layout{DType: l.DType, Shape: l.Shape.With(0, 0), Order: l.Order, Cell: strided.Ones(len(l.Shape))}
+	j.layout = exec.Layout{DType: l.DType, Shape: l.Shape.With(axis, 0), Order: l.Order, Cell: strided.Ones(len(l.Shape))}
 	for i := range j.parts {
 		if err := j.add(i, model); err != nil {
 			return nil, err
 		}
-		j.starts = append(j.starts, j.layout.Shape[0])
+		j.starts = append(j.starts, j.layout.Shape[axis])
 	}
 	if j.describe(); decode {
 		j.decode()
@@ -92,7 +97,7 @@ func (j *joined) describe() {
 	if unevenly {
 		attributes = slices.DeleteFunc(slices.Clone(packing), func(name string) bool { return !slices.Contains(attributes, name) })
 		j.layout.Encoding = &exec.Encoding{Attributes: attributes}
-		j.description = Description{Dimensions: j.description.Dimensions}
+		j.description = j.description.Decoded()
 	}
 }
 
@@ -106,9 +111,9 @@ func (j *joined) decode() {
 		if i == 0 {
 			j.layout.DType = decoded
 		}
-		j.layout.DType = holdingBoth(j.layout.DType, decoded)
+		j.layout.DType = HoldingBoth(j.layout.DType, decoded)
 	}
-	j.decoding, j.layout.Encoding, j.description = true, nil, Description{Dimensions: j.description.Dimensions}
+	j.decoding, j.layout.Encoding, j.description = true, nil, j.description.Decoded()
 }
 
 func (j *joined) Description() Description { return j.description }
@@ -119,7 +124,7 @@ func (j *joined) add(i, model int) error {
 		return nil
 	}
 	l, like := j.parts[i].Layout(), j.parts[model].Layout()
-	if ownDType(j.parts[i]) != ownDType(j.parts[model]) || len(l.Shape) != len(like.Shape) || !slices.Equal(l.Shape[1:], like.Shape[1:]) {
+	if ownDType(j.parts[i]) != ownDType(j.parts[model]) || len(l.Shape) != len(like.Shape) || !slices.Equal(l.Shape.With(j.axis, 0), like.Shape.With(j.axis, 0)) {
 		return fmt.Errorf("%s is %v %v, which does not go after the %v %v of %s", j.paths[i], l.DType, l.Shape, like.DType, like.Shape, j.paths[model])
 	} else if l.DType != like.DType { // one of the two has nulls
 		j.layout.DType, j.decoding = chunk.Float64, true
@@ -127,7 +132,7 @@ func (j *joined) add(i, model int) error {
 	if l.Cell == nil {
 		l.Cell = l.Shape
 	}
-	j.layout.Shape[0] += l.Shape[0]
+	j.layout.Shape[j.axis] += l.Shape[j.axis]
 	j.layout.Cell, j.layout.Packed = strided.Cover(j.layout.Cell, l.Cell), j.layout.Packed || l.Packed
 	return j.layout.Shape.Check(j.layout.DType)
 }
@@ -135,9 +140,9 @@ func (j *joined) add(i, model int) error {
 func (j *joined) Layout() exec.Layout { return j.layout }
 
 func (j *joined) Read(ctx context.Context, r chunk.Region, dst strided.Array, w *Workspace) error {
-	for i, c := range strided.Crossings(j.starts, r[0]) {
+	for i, c := range strided.Crossings(j.starts, r[j.axis]) {
 		var err error
-		if part, rows := r.With(0, c.Span), dst.Range(0, c.At, c.Span.Count); j.decoding {
+		if part, rows := r.With(j.axis, c.Span), dst.Range(j.axis, c.At, c.Span.Count); j.decoding {
 			err = readDecoded(ctx, j.parts[i], j.layout.DType, part, rows, w)
 		} else {
 			err = j.parts[i].Read(ctx, part, rows, w)
@@ -151,9 +156,9 @@ func (j *joined) Read(ctx context.Context, r chunk.Region, dst strided.Array, w 
 
 // eachPart calls do with the parts that hold some of a region and can be read ahead.
 func (j *joined) eachPart(r chunk.Region, do func(Prefetcher, chunk.Region)) {
-	for i, c := range strided.Crossings(j.starts, r[0]) {
+	for i, c := range strided.Crossings(j.starts, r[j.axis]) {
 		if part, ok := j.parts[i].(Prefetcher); ok {
-			do(part, r.With(0, c.Span))
+			do(part, r.With(j.axis, c.Span))
 		}
 	}
 }

@@ -5,8 +5,12 @@ import (
 	"encoding/json"
 	"math"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
+
+	"outcore/chunk"
+	"outcore/internal/exec/convert"
 )
 
 // Python writes NaN, Infinity and -Infinity in JSON without quotes. While such a document is in memory, each of them is
@@ -121,4 +125,31 @@ func EqualJSON(a, b json.RawMessage) bool {
 		return v
 	}
 	return bytes.Equal(a, b) || reflect.DeepEqual(decode(a), decode(b))
+}
+
+// Plain returns some attributes as strict JSON can hold them: NaN and the infinities become strings.
+func Plain(attributes Attributes) Attributes {
+	plain := make(Attributes, len(attributes))
+	for name, value := range attributes {
+		plain[name] = replaceWords(value, func(token []byte) string {
+			if word := Unquoted(token); bytes.HasPrefix(token, []byte(bareMark)) && slices.Contains(bareWords, word) {
+				return strconv.Quote(word)
+			}
+			return ""
+		})
+	}
+	return plain
+}
+
+// ElementJSON returns an element as Plain would give it, or nil for a complex one.
+func ElementJSON(d chunk.DType, element []byte) json.RawMessage {
+	switch d.Kind() {
+	case chunk.Complex:
+		return nil
+	case chunk.Float:
+		return Plain(Attributes{"": floatAttribute(convert.From[float64](chunk.Float64, d, element)[0])})[""]
+	case chunk.Unsigned:
+		return AttributeOf(convert.From[uint64](chunk.Uint64, d, element)[0])
+	}
+	return AttributeOf(convert.From[int64](chunk.Int64, d, element)[0])
 }

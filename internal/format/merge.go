@@ -23,6 +23,8 @@ import (
 type Keyed struct {
 	Key  string
 	File *File
+	// Attributes are for the whole file, in a format that has a place for them.
+	Attributes Attributes
 }
 
 // Merges reports whether writing the destination keeps the other tensors in its file.
@@ -69,7 +71,7 @@ func checkMerge(ctx context.Context, a Address, parts []Keyed) error {
 func (d Draft) blank() (Keyed, error) {
 	header, footer, err := d.frame()
 	b := blank{header, footer, int64(len(header)) + d.Shape.Size()*d.DType.Size()}
-	return Keyed{d.Key, &File{ReaderAt: b, Size: b.footerAt + int64(len(footer))}}, err
+	return Keyed{Key: d.Key, File: &File{ReaderAt: b, Size: b.footerAt + int64(len(footer))}}, err
 }
 
 type blank struct {
@@ -106,7 +108,9 @@ func publishFile(ctx context.Context, drafts []Draft) error {
 			return err
 		}
 		defer part.Close()
-		parts, waiting = append(parts, Keyed{d.Key, part}), append(waiting, d)
+		if parts, waiting = append(parts, Keyed{Key: d.Key, File: part}), append(waiting, d); d.Group != nil {
+			parts[len(parts)-1].Attributes = d.Group.Attributes[""]
+		}
 	}
 	if len(waiting) == 0 {
 		return nil
@@ -136,7 +140,7 @@ func (d Draft) finish(ctx context.Context, parts []Keyed) (path string, err erro
 	if old != nil {
 		defer old.Close()
 	}
-	if old != nil || len(parts) > 1 {
+	if old != nil || len(parts) > 1 || parts[0].Attributes != nil {
 		write, err = planMerge(d.Address, old, parts)
 	} else if convert := codecs[d.ending()].Convert; convert != nil {
 		write, err = convert(parts[0])

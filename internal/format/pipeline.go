@@ -5,6 +5,8 @@ import (
 	"io"
 	"slices"
 	"sync"
+
+	"outcore/internal/base/fault"
 )
 
 // MaxHeld is the most bytes that a filter may hold, beyond the task's own memory.
@@ -64,6 +66,16 @@ func hold(r io.Reader) ([]byte, error) {
 		err = fmt.Errorf("it expands past the %d bytes that can pass between two codecs", MaxHeld)
 	}
 	return data, err
+}
+
+// Decode undoes the filters of a chunk whose size is not known, and is at most MaxHeld.
+func Decode(filters []Filter, encoded []byte) (_ []byte, err error) {
+	defer fault.Contain(&err)
+	r, err := pipeline{filters: filters}.stream(sectionOf(encoded))
+	if err != nil {
+		return nil, err
+	}
+	return hold(r)
 }
 
 // pipeline is a chunk's filters, and the size of what each was applied to, as far as that is known.

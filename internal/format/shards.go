@@ -48,7 +48,7 @@ func (s *shards) Close() error {
 }
 
 // open opens a key in the one file that has it, or joins its parts if all have it.
-func (s *shards) open(holders []holder) (Source, error) {
+func (s *shards) open(ctx context.Context, holders []holder) (Source, error) {
 	if len(holders) != 1 && len(holders) != len(s.files) {
 		return nil, fmt.Errorf("%s and %s both have the key, and not every file does; narrow the pattern to one checkpoint",
 			s.paths[holders[0].file], s.paths[holders[1].file])
@@ -64,11 +64,11 @@ func (s *shards) open(holders []holder) (Source, error) {
 	if len(parts) == 1 {
 		return parts[0], nil
 	}
-	return join(s.paths, parts, false)
+	return joinAlong(ctx, s.paths, parts, 0, false)
 }
 
-func (s *shards) container() *Container {
-	open := func(i int) (Source, error) { return s.open(s.holders[s.keys[i]]) }
+func (s *shards) container(ctx context.Context) *Container {
+	open := func(i int) (Source, error) { return s.open(ctx, s.holders[s.keys[i]]) }
 	return &Container{Keys: s.keys, Attributes: s.files[0].Attributes, Open: open, Closer: s}
 }
 
@@ -81,7 +81,7 @@ func listPatternOfShards(ctx context.Context, a Address) (*Container, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.container(), nil
+	return s.container(ctx), nil
 }
 
 // openSharded opens a key of a pattern. Files of one tensor each need no key, and are joined whatever they call it.
@@ -95,9 +95,9 @@ func openSharded(ctx context.Context, a Address, paths []string) (source Source,
 		for i := range holders {
 			holders[i].file = i
 		}
-		source, err = s.open(holders)
+		source, err = s.open(ctx, holders)
 	} else {
-		source, err = Choose(a.Key, s.keys, s.container().Open)
+		source, err = Choose(a.Key, s.keys, s.container(ctx).Open)
 	}
 	if err != nil {
 		return nil, errors.Join(err, s.Close())
@@ -118,5 +118,5 @@ func ListIndexed(ctx context.Context, index map[string]string) (*Container, erro
 			return nil, errors.Join(fmt.Errorf("it puts %.200q in %s, which has no such key", key, index[key]), s.Close())
 		}
 	}
-	return s.container(), nil
+	return s.container(ctx), nil
 }

@@ -168,11 +168,5 @@ func ReadSmall(ctx context.Context, source Source) ([]byte, error) {
 	if l.Shape.Check(l.DType) != nil || l.Shape.Size()*l.DType.Size() > MaxMetadata {
 		return nil, fmt.Errorf("%v %v is above the limit of %d bytes for what is read whole", l.DType, l.Shape, MaxMetadata)
 	}
-	data := make([]byte, l.Shape.Size()*l.DType.Size())
-	if len(data) == 0 {
-		return data, nil
-	}
-	w := &Workspace{Bounce: make([]byte, strided.BounceBytes)}
-	w.Reset(make([]byte, strided.BounceBytes)) // a larger chunk is streamed
-	return data, source.Read(ctx, chunk.Whole(l.Shape), strided.Dense(data, l.DType.Size(), l.Shape), w)
+	return readBox(ctx, source, chunk.Whole(l.Shape))
 }

@@ -192,7 +192,7 @@ func (s *Session) settle(ctx context.Context, id string) error {
 	}
 	switch {
 	case r.State == job.Committing:
-		if err = format.Publish(ctx, r.Drafts()...); fault.IsRefusal(err) { // a destination has changed meanwhile
+		if err = format.Publish(ctx, r.Publication()...); fault.IsRefusal(err) { // a destination has changed meanwhile
 			s.Notice(fmt.Sprintf("job %s is cancelled: %v", id, err))
 			r, err = s.records.Move(ctx, id, job.Cancelled, job.Committing)
 			break
@@ -227,7 +227,7 @@ func (s *Session) makeRoom(ctx context.Context, p *Planned) error {
 	ids, _ := s.records.Open.IDs(ctx)
 	same := func(a, b job.Output) bool { return a.String() == b.String() }
 	for _, id := range slices.DeleteFunc(ids, s.engine.owns) {
-		r, _, err := s.records.Open.Get(ctx, id)
+		r, _, err := s.records.Get(ctx, id)
 		if err != nil { // tidy has reported any that cannot be read
 			continue
 		}

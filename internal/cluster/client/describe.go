@@ -1,79 +1,177 @@
 package client
 
 import (
-	"cmp"
 	"context"
-	"fmt"
-	"maps"
-	"slices"
+	"encoding/json"
+	"errors"
+	"strings"
 
-	"outcore/internal/cluster/job"
-	"outcore/internal/exec"
+	"outcore/chunk"
+	"outcore/internal/base/fault"
+	"outcore/internal/display/pretty"
 	"outcore/internal/format"
-	"outcore/ops"
 )
 
-// attributeBytes is the most that a job's record holds of its sources' attributes.
-const attributeBytes = 256 << 10
+// Labels are the names of a tensor's dimensions and its attributes, for people and for JSON. There a number that JSON
+// lacks is the string "NaN", "Infinity" or "-Infinity".
+type Labels struct {
+	Dimensions []string          `json:"dimensions,omitempty"`
+	Attributes format.Attributes `json:"attributes,omitempty"`
+	FillValue  json.RawMessage   `json:"fill_value,omitempty"`
+}
 
-// trimDescriptions keeps what the sources' files say of them only if an output can take it, and as far as it fits.
-func (p *Planned) trimDescriptions() {
-	wanted := slices.ContainsFunc(p.Spec.Outputs, func(o job.Output) bool { return o.File != nil && o.File.Chunked() })
-	for _, name := range slices.Sorted(maps.Keys(p.Spec.Inputs)) {
-		input := p.Spec.Inputs[name]
-		if !wanted {
-			input.Description = format.Description{}
-		} else if dropped := trim(input.Description, attributeBytes/len(p.Spec.Inputs)); len(dropped) > 0 {
-			p.Warnings = append(p.Warnings, fmt.Sprintf("no output gets the largest attributes of %s, as a job carries at most %s of them: %.40q",
-				input.Label, Bytes(int64(attributeBytes)), dropped[:min(len(dropped), 5)]))
+func newLabels(d format.Description, dtype chunk.DType) Labels {
+	labels := Labels{Dimensions: d.Dimensions, Attributes: format.Plain(d.Attributes)}
+	if dtype != 0 && int64(len(d.FillValue)) == dtype.Size() {
+		labels.FillValue = format.ElementJSON(dtype, d.FillValue)
+	}
+	return labels
+}
+
+// Coordinate describes a variable that goes with a tensor.
+type Coordinate struct {
+	Name  string      `json:"name"`
+	DType chunk.DType `json:"dtype,omitempty" doc:"Strings have none."`
+	Shape chunk.Shape `json:"shape"`
+	Labels
+	First string `json:"first,omitempty"`
+	Last  string `json:"last,omitempty"`
+	// Values has them all, if there is one axis and it is short.
+	Values []string `json:"values,omitempty" doc:"All of them as text, if it has one axis of at most 4,096."`
+}
+
+const listedValues = 4096
+
+func newCoordinate(v format.Variable) Coordinate {
+	c := Coordinate{Name: v.Name, DType: v.DType, Shape: v.Shape, Labels: newLabels(v.Description, v.DType)}
+	texts := func(from, to int64) []string {
+		if v.DType == 0 {
+			return v.Strings[from:to]
 		}
-		p.Spec.Inputs[name] = input
+		return pretty.Scalars(v.DType, v.Elements[from*v.DType.Size():to*v.DType.Size()])
+	}
+	if count := v.Shape.Size(); count > 0 {
+		if c.First, c.Last = texts(0, 1)[0], texts(count-1, count)[0]; len(v.Shape) == 1 && count <= listedValues {
+			c.Values = texts(0, count)
+		}
+	}
+	return c
+}
+
+func (t *Tensor) setLabels(labels format.Labels) {
+	t.Labels = newLabels(labels.Description, t.DType)
+	for _, v := range labels.Variables {
+		t.Coordinates = append(t.Coordinates, newCoordinate(v))
 	}
 }
 
-// trim drops the largest attributes until the rest fit in some bytes, and returns their names.
-func trim(d format.Description, room int) (dropped []string) {
-	size := func(name string) int { return len(name) + len(d.Attributes[name]) }
-	for _, name := range slices.SortedFunc(maps.Keys(d.Attributes), func(a, b string) int { return cmp.Or(size(a)-size(b), cmp.Compare(a, b)) }) {
-		if room -= size(name); room < 0 {
-			dropped = append(dropped, name)
-			delete(d.Attributes, name)
-		}
-	}
-	return dropped
-}
-
-// addDecoded adds an input that reads another's files in another way, if the name is that of one: it decodes each file of
-// a pattern as it is read, or leaves packed what their format would decode.
-func (p *Planned) addDecoded(ctx context.Context, name string) (*exec.Layout, error) {
-	for pattern, input := range p.Spec.Inputs {
-		if input.File == nil {
-			continue
-		}
-		address := *input.File
-		switch {
-		case name == exec.DecodedName(pattern):
-			address.Decode = true
-		case name == exec.PackedName(pattern) && address.Decodes():
-			address.Packed = true
-		default:
-			continue
-		}
-		other, err := openInput(ctx, input.Label, address)
-		p.Spec.Inputs[name] = other
-		return &other.Layout, err
-	}
-	return nil, nil
-}
-
-// wholePlan returns the plan that a job has come to once its data has been seen, or an empty one if that fails.
-func wholePlan(r *job.Record) *exec.Plan {
-	plan, _, err := ops.Compile(r.Spec.Request(r.Facts))
+// fileInfo describes one tensor in a file.
+func (s *Session) fileInfo(ctx context.Context, source string) (Tensor, error) {
+	input, err := s.Source(ctx, source)
 	if err != nil {
-		return &exec.Plan{}
+		return Tensor{}, err
 	}
-	return plan
+	l, carrier := input.Layout, format.Carrier{Room: labelRoom(s.budget.Memory)}
+	t := Tensor{Name: source, DType: l.DType, Shape: l.Shape, Bytes: l.Shape.Size() * l.DType.Size(), Chunk: l.Cell}
+	if s.seesAround(*input.File) {
+		carrier.Beside(ctx, *input.File, input.Description)
+	}
+	for _, warning := range carrier.Warnings {
+		s.Notice("warning: " + warning)
+	}
+	t.setLabels(format.Labels{Description: input.Description, Variables: carrier.Variables})
+	return t, nil
 }
 
-// Warnings returns those of the whole plan of a job that has ended.
-func Warnings(r job.Record) []string { return wholePlan(&r).Warnings }
+// Dataset describes every key of a file, a group or a pattern.
+type Dataset struct {
+	Name       string            `json:"name"`
+	Keys       []DatasetKey      `json:"keys"`
+	Attributes format.Attributes `json:"attributes,omitempty"`
+	// Groups has the attributes of the groups in it, by their paths.
+	Groups map[string]format.Attributes `json:"groups,omitempty"`
+}
+
+// DatasetKey describes one of them.
+type DatasetKey struct {
+	format.Entry
+	Source string      `json:"source,omitempty" doc:"What opens it, as FILE:* would."`
+	Role   format.Role `json:"role" enum:"data,coordinate,other"`
+	Chunk  chunk.Shape `json:"chunk,omitempty"`
+	Labels
+	Text []string `json:"text,omitempty" doc:"The strings of a key that holds those, in C order."`
+}
+
+// Dataset describes a source that holds tensors by key, or a group in it.
+func (s *Session) Dataset(ctx context.Context, source string) (Dataset, error) {
+	described, err := s.dataset(ctx, source)
+	return described, fault.Refuse(err)
+}
+
+func (s *Session) dataset(ctx context.Context, source string) (Dataset, error) {
+	address, err := format.Parse(source)
+	if err = errors.Join(s.checkPlace(source), err); err != nil {
+		return Dataset{}, err
+	}
+	var sources format.Sources
+	defer sources.Close()
+	dataset, err := sources.Dataset(ctx, address)
+	if err != nil {
+		return Dataset{}, err
+	}
+	prefix, every := address.EveryKey()
+	if !every && strings.Trim(address.Key, "/") != "" {
+		prefix = strings.Trim(address.Key, "/") + "/"
+	} else if !every {
+		prefix = ""
+	}
+	described := Dataset{Name: source, Keys: []DatasetKey{}, Groups: map[string]format.Attributes{}}
+	for name, attributes := range (&keyedSource{prefix: prefix, dataset: dataset}).group("").Attributes {
+		described.Groups[name] = format.Plain(attributes)
+	}
+	described.Attributes = described.Groups[""]
+	delete(described.Groups, "")
+	for _, k := range dataset.Keys() {
+		if address.Key, address.InDataset = k.Name, true; strings.HasPrefix(k.Name, prefix) {
+			described.Keys = append(described.Keys, describeKey(ctx, &sources, dataset, k, address))
+		}
+	}
+	return described, nil
+}
+
+func describeKey(ctx context.Context, sources *format.Sources, dataset *format.Dataset, k *format.Key, a format.Address) DatasetKey {
+	key, err := DatasetKey{Entry: format.Entry{Key: k.Name}, Role: k.Role}, k.Err
+	if err == nil {
+		err = dataset.Check(ctx, k)
+	}
+	if k.IsText() && err == nil {
+		var v format.Variable
+		v, err = dataset.Text(ctx, k)
+		key.Shape, key.Text, key.Labels = v.Shape, v.Strings, newLabels(v.Description, 0)
+	} else if err == nil {
+		input, failed := openInput(ctx, sources, "", a)
+		l := input.Layout
+		key.DType, key.Shape, key.Chunk, key.Source, err = l.DType, l.Shape, l.Cell, dataset.Source(k), failed
+		key.Labels = newLabels(input.Description, l.DType)
+	}
+	if err != nil {
+		key.Error = strings.TrimPrefix(err.Error(), "reading "+a.String()+": ")
+	}
+	return key
+}
+
+// Describe returns a Tensor, or a Dataset for a source that holds several, or is FILE:*.
+func (s *Session) Describe(ctx context.Context, source string) (any, error) {
+	address, _ := format.Parse(source) // Info reports an error
+	_, every := address.EveryKey()
+	if strings.HasPrefix(source, "@") {
+		return s.Info(ctx, source)
+	} else if every {
+		return s.Dataset(ctx, source)
+	}
+	t, err := s.Info(ctx, source)
+	if _, several := errors.AsType[*format.Choice](err); several {
+		return s.Dataset(ctx, source)
+	}
+	return t, err
+}

@@ -5,19 +5,19 @@ import (
 
 	"outcore/internal/exec"
 	"outcore/internal/expr"
+	"outcore/internal/format"
 )
 
 // What a graph that is built one call at a time needs of a session.
 
 // Layout returns how a source is kept. If decoded, it is that of a pattern whose files are each decoded as they are read.
 func (s *Session) Layout(ctx context.Context, source string, decoded bool) (exec.Layout, error) {
-	if err := s.checkPlace(source); err != nil {
-		return exec.Layout{}, err
-	}
-	input, err := s.input(ctx, source)
+	input, err := s.Source(ctx, source)
 	if err == nil && decoded && input.File != nil {
+		var sources format.Sources
+		defer sources.Close()
 		input.File.Decode = true
-		input, err = openInput(ctx, source, *input.File)
+		input, err = openInput(ctx, &sources, source, *input.File)
 	}
 	return input.Layout, err
 }

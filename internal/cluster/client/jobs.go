@@ -61,7 +61,8 @@ func (s *Session) submit(ctx context.Context, request Request, detach bool) (*Jo
 			}
 			defer unpin()
 			uploaded := job.Stored(input.Label, m)
-			uploaded.Layout.Encoding, uploaded.Layout.Dimensions, uploaded.Description = input.Layout.Encoding, input.Layout.Dimensions, input.Description
+			uploaded.Layout.Encoding, uploaded.Layout.Dimensions = input.Layout.Encoding, input.Layout.Dimensions
+			uploaded.Description, uploaded.Variables, uploaded.OfKey = input.Description, input.Variables, input.OfKey
 			p.Spec.Inputs[name] = uploaded
 		}
 	}

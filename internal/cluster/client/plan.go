@@ -40,6 +40,7 @@ type Request struct {
 	Outputs    []Destination
 	Chunk      chunk.Shape
 	ChunkBytes int64
+	Zarr       format.ZarrOptions
 	Sketch     string // for a plot
 	// Float32Products lets products of float32 multiply in float32.
 	Float32Products bool
@@ -50,7 +51,14 @@ type Request struct {
 }
 
 // Destination is where the value of an assigned name goes; with no name, the program's last value.
-type Destination struct{ Name, Place string }
+type Destination struct {
+	Name, Place string
+	// Chunk and Zarr, if not nil, stand in the place of the request's.
+	Chunk chunk.Shape
+	Zarr  *format.ZarrOptions
+	// Description, if not nil, stands in the place of all the labels that the value would inherit.
+	Description *format.Description
+}
 
 // Planned is a request that has been checked and planned.
 type Planned struct {
@@ -70,7 +78,7 @@ type Planned struct {
 
 const maxPlaces = 256
 
-// Plan checks a request and plans it. It reads no elements and writes nothing.
+// Plan checks a request and plans it. It reads no elements but those of coordinates, and writes nothing.
 func (s *Session) Plan(ctx context.Context, request Request) (*Planned, error) {
 	if len(request.Sources)+len(request.Outputs) > maxPlaces {
 		return nil, fmt.Errorf("a job may have at most %d sources and outputs", maxPlaces)
@@ -88,54 +96,25 @@ func (s *Session) Plan(ctx context.Context, request Request) (*Planned, error) {
 		Inputs: map[string]job.Input{}, Budget: s.budget.Task, Seed: rand.Uint64(), Device: cmp.Or(request.Device, s.Device.Mode),
 		Began: time.Now(), Float32Products: request.Float32Products, Served: s.service != nil, Key: request.Key.ID,
 	}}
-	err = s.size(ctx, p)
-	for name, source := range request.Sources {
-		if err == nil {
-			p.Spec.Inputs[name], err = s.input(ctx, source)
-		}
-	}
-	for i := 0; i < len(request.Outputs) && err == nil; i++ {
-		err = s.addOutput(ctx, p, request, request.Outputs[i])
-	}
-	if err == nil {
-		err = s.checkFiles(&p.Spec)
-	}
-	if err != nil {
+	if err := s.size(ctx, p); err != nil {
 		return nil, err
 	}
-	p.trimDescriptions()
+	b := s.newBinder(p, request)
+	defer b.sources.Close()
+	if err := b.bind(ctx, request); err != nil {
+		return nil, err
+	}
 	compile := p.Spec.Request(nil)
 	compile.KeepGraph = request.KeepGraph
-	compile.Lookup = func(name string) (*exec.Layout, []string, error) {
-		if decoded, err := p.addDecoded(ctx, name); decoded != nil {
-			return decoded, nil, err
-		}
-		m, err := s.records.Catalog.Lookup(ctx, name)
-		if errors.Is(err, store.ErrNoTensor) {
-			names, _ := s.records.Catalog.Names(ctx) // only for a suggestion
-			return nil, names, nil
-		} else if err != nil {
-			return nil, nil, err
-		}
-		input := job.Stored("@"+name, m)
-		p.Spec.Inputs[name] = input
-		return &input.Layout, nil, nil
-	}
-	if err = s.compile(p, compile); err == nil {
-		err = p.Spec.Offer(p.Plan, p.Results)
-	}
-	if err != nil {
+	compile.Lookup = func(name string) (*exec.Layout, []string, error) { return b.lookup(ctx, name) }
+	if err := s.compile(p, compile); err != nil {
 		return nil, err
 	}
-	var drafts []format.Draft
-	for _, stage := range p.Plan.Stages {
-		if stage.Role == exec.Outputs && p.Spec.Outputs[stage.Index].File != nil {
-			drafts = append(drafts, p.Spec.Draft(p.ID, stage))
-		}
+	p.Spec.Variables, p.Warnings = b.carrier.Variables, append(p.Warnings, b.carrier.Warnings...)
+	if err := p.Spec.Offer(p.Plan, p.Results); err != nil {
+		return nil, err
 	}
-	warnings, err := format.Check(ctx, drafts)
-	p.Warnings = slices.Concat(p.Plan.Warnings, p.Warnings, warnings)
-	return p, err
+	return p, p.checkOutputs(ctx)
 }
 
 // compile makes the plan. A command on its own runs fewer tasks at once if its chunks need larger ones.
@@ -205,68 +184,6 @@ func (s *Session) lookup(ctx context.Context, name string) (*store.Manifest, err
 		err = fmt.Errorf("%w%s", err, lang.Suggest(name, names))
 	}
 	return m, err
-}
-
-func (s *Session) input(ctx context.Context, source string) (job.Input, error) {
-	if name, stored := strings.CutPrefix(source, "@"); stored {
-		m, err := s.lookup(ctx, name)
-		if err != nil {
-			return job.Input{}, err
-		}
-		return job.Stored(source, m), nil
-	}
-	address, err := format.Parse(source)
-	if err != nil {
-		return job.Input{}, err
-	}
-	return openInput(ctx, source, address)
-}
-
-func openInput(ctx context.Context, label string, address format.Address) (job.Input, error) {
-	file, err := format.Open(ctx, address)
-	if err != nil {
-		return job.Input{}, err
-	}
-	defer file.Close()
-	stamp, err := file.Stamp()
-	input := job.Input{Label: label, Layout: file.Layout(), File: &address, Stamp: stamp, Description: format.Describe(file)}
-	input.Layout.Dimensions = input.Description.Dimensions
-	return input, err
-}
-
-func (s *Session) addOutput(ctx context.Context, p *Planned, request Request, d Destination) error {
-	o := job.Output{Name: d.Name, Version: fmt.Sprint(p.ID, "-", len(p.Spec.Outputs)), Chunk: request.Chunk, ChunkBytes: request.ChunkBytes, Sketch: request.Sketch}
-	var err error
-	if name, stored := strings.CutPrefix(d.Place, "@"); stored {
-		o.Tensor, err = name, store.CheckName(name)
-	} else {
-		o.File = new(format.Address)
-		if *o.File, err = format.Parse(d.Place); err == nil {
-			o.File.Ordinal, o.File.Staging = len(p.Spec.Outputs), s.staging(*o.File)
-			err = o.File.Writable(ctx)
-		}
-		if err == nil && (s.bus == nil || p.shared(o.File)) {
-			o.Version = ""
-		}
-	}
-	for _, other := range p.Spec.Outputs {
-		if other.Tensor == o.Tensor && (o.File == nil || other.File != nil && other.File.Clashes(*o.File)) && err == nil {
-			err = fmt.Errorf("%s is the destination of two outputs", d.Place)
-		}
-	}
-	p.Spec.Outputs = append(p.Spec.Outputs, o)
-	return err
-}
-
-// staging returns the folder in which a destination is written before it is uploaded, if it is.
-func (s *Session) staging(a format.Address) string {
-	switch {
-	case !a.Uploads():
-		return ""
-	case s.bus == nil:
-		return cmp.Or(s.Scratch, s.ownScratch())
-	}
-	return cmp.Or(s.Scratch, os.TempDir())
 }
 
 // checkDisk refuses a job that the disks have no room for.

@@ -11,6 +11,7 @@ import (
 	"outcore/chunk"
 	"outcore/internal/base/fault"
 	"outcore/internal/cluster/job"
+	"outcore/internal/format"
 	"outcore/store"
 )
 
@@ -21,6 +22,9 @@ type Tensor struct {
 	Shape chunk.Shape `json:"shape"`
 	Bytes int64       `json:"bytes"`
 	Chunk chunk.Shape `json:"chunk,omitempty"`
+	// Only Info gives these.
+	Labels
+	Coordinates []Coordinate `json:"coordinates,omitempty"`
 
 	Blocks  int64     `json:"blocks,omitempty"`
 	Created time.Time `json:"created,omitzero"`
@@ -62,23 +66,22 @@ func (s *Session) List(ctx context.Context) ([]Tensor, error) {
 	return tensors, errors.Join(err, failed)
 }
 
-// Info describes a source without reading its elements.
+// Info describes a source without reading its elements, but for its coordinates.
 func (s *Session) Info(ctx context.Context, source string) (Tensor, error) {
 	name, stored := strings.CutPrefix(source, "@")
 	if !stored {
-		if err := s.checkPlace(source); err != nil {
-			return Tensor{}, fault.Refuse(err)
-		}
-		input, err := s.input(ctx, source)
-		l := input.Layout
-		return Tensor{Name: source, DType: l.DType, Shape: l.Shape, Bytes: l.Shape.Size() * l.DType.Size(), Chunk: l.Cell}, fault.Refuse(err)
+		t, err := s.fileInfo(ctx, source)
+		return t, fault.Refuse(err)
 	}
 	m, err := s.lookup(ctx, name)
 	if err != nil {
 		return Tensor{}, fault.Refuse(err)
 	}
 	describe, err := s.describer(ctx)
-	return describe(name, m), err
+	input, variables, failed := s.storedInput(ctx, source, m)
+	t := describe(name, m)
+	t.setLabels(format.Labels{Description: input.Description, Variables: variables})
+	return t, errors.Join(err, failed)
 }
 
 // Remove deletes stored tensors: all of them, or none if one is not there. Their disk is free when it returns, unless
@@ -141,6 +144,9 @@ func (s *Session) verify(ctx context.Context, v *Verdict) error {
 	defer unpin()
 	if now, err := s.records.Catalog.Lookup(ctx, v.Name); err != nil || now.Version != m.Version {
 		return s.verify(ctx, v)
+	}
+	if err := s.records.Catalog.Labels(ctx, m.Version, new(format.Labels)); err != nil {
+		return err
 	}
 	v.Blocks = m.Blocks().Len()
 	for n := int64(0); n < v.Blocks && ctx.Err() == nil; n++ {

@@ -35,7 +35,7 @@ type transfer struct {
 }
 
 func (s *Session) newTransfer(name string, from job.Input, to job.Output, budget exec.Budget) (*transfer, error) {
-	to.Name, to.Sketch = "", ""
+	to.Name, to.Sketch, to.Key, to.Copy, to.Group, from.Variables = "", "", "", "", 0, nil
 	t := &transfer{s: s, name: name, spec: job.Spec{
 		Program: "x", Inputs: map[string]job.Input{"x": from}, Outputs: []job.Output{to}, Budget: min(budget, s.budget.Task), Began: time.Now(),
 	}}
@@ -130,6 +130,11 @@ func (s *Session) upload(ctx context.Context, p *Planned, from job.Input, to job
 	}
 	m := t.spec.Manifest(t.last)
 	unpin, err = s.writeVersion(ctx, workers, to.Tensor, &m, func() error {
+		if to.Tensor != "" { // it is all that the job would do
+			if err := p.Spec.StoreLabels(ctx, s.records.Catalog, m.Version, p.Plan.Stages[len(p.Plan.Stages)-1]); err != nil {
+				return err
+			}
+		}
 		return t.run(ctx, func(ctx context.Context, task *execute.Task, tile strided.Array) error {
 			return task.WriteBlocks(&m, tile, func(n int64, block []byte) error { return s.putBlock(ctx, &m, n, block) })
 		})
@@ -253,12 +258,6 @@ func publish(ctx context.Context, drafts ...format.Draft) error {
 
 // deliver fetches the results that a cluster has computed for this client's files, and ends the job.
 func (s *Session) deliver(ctx context.Context, r *job.Record) error {
-	descriptions := map[int]format.Description{}
-	for _, stage := range wholePlan(r).Stages {
-		if stage.Role == exec.Outputs {
-			descriptions[stage.Index] = r.Spec.Describe(stage)
-		}
-	}
 	var drafts []format.Draft
 	for i, o := range r.Spec.Outputs {
 		if o.File == nil || o.Version == "" {
@@ -269,14 +268,13 @@ func (s *Session) deliver(ctx context.Context, r *job.Record) error {
 			o.File, err = s.restart(ctx, r, o)
 		}
 		if err == nil {
-			result := job.Stored("the result", m)
-			result.Description, result.Layout.Dimensions = descriptions[i], descriptions[i].Dimensions
-			err = s.download(ctx, r.ID, result, o)
+			o.Description = new(r.Spec.Describe(i, r.Results[i].Provenance))
+			err = s.download(ctx, r.ID, job.Stored("the result", m), o)
 		}
 		if err != nil {
 			return fmt.Errorf("%w; the cluster keeps the result, and \"submit resume %s\" tries again", err, r.ID)
 		}
-		drafts = append(drafts, s.delivery(r, o))
+		drafts = append(drafts, r.Labelled(i, *o.File))
 	}
 	if err := publish(ctx, drafts...); err != nil {
 		return fmt.Errorf("%w; the cluster keeps the result, and \"submit resume %s\" tries again", err, r.ID)
@@ -301,6 +299,8 @@ func (s *Session) Transfer(ctx context.Context, request Request) (*job.Record, e
 	}
 	from, to := p.Spec.Inputs["x"], p.Spec.Outputs[0]
 	switch {
+	case p.Spec.Keys != nil:
+		return nil, nil
 	case from.File != nil && !p.shared(from.File) && to.Tensor != "":
 		err = s.importFile(ctx, p, from, to)
 	case from.File == nil && to.File != nil && to.Version != "":
@@ -310,7 +310,8 @@ func (s *Session) Transfer(ctx context.Context, request Request) (*job.Record, e
 			err = s.download(ctx, p.ID, from, to)
 		}
 		if err == nil {
-			err = publish(ctx, format.Draft{Address: *to.File, Job: p.ID})
+			drafts, _ := p.drafts()
+			err = publish(ctx, drafts...)
 		}
 	default:
 		return nil, nil

@@ -28,6 +28,8 @@ const wholeBytes = 5 << 20
 
 func blockKey(version string, n int64) string { return fmt.Sprintf("blocks/%s/%d", version, n) }
 
+func labelsKey(version string) string { return "blocks/" + version + "/labels" }
+
 // Put copies an encoded block.
 func (c *Copy) Put(ctx context.Context, version string, n int64, block []byte) error {
 	if err := c.Bucket.Put(ctx, blockKey(version, n), block); err != nil {
@@ -77,6 +79,13 @@ func (c *Copy) Mirror(ctx context.Context, catalog *store.Catalog, name string) 
 	} else if err != nil {
 		return err
 	}
+	var labels json.RawMessage
+	if err = catalog.Labels(ctx, m.Version, &labels); err == nil && labels != nil {
+		err = c.Bucket.Put(ctx, labelsKey(m.Version), labels)
+	}
+	if err != nil {
+		return err
+	}
 	data, err := json.Marshal(entry{name, *m})
 	if err != nil {
 		return err
@@ -114,6 +123,9 @@ func (c *Copy) Restore(ctx context.Context, catalog *store.Catalog) error {
 			err = e.Manifest.Check()
 		}
 		if err == nil {
+			err = c.restoreLabels(ctx, catalog, e.Manifest.Version)
+		}
+		if err == nil {
 			err = errors.Join(catalog.Describe(ctx, e.Manifest), catalog.Commit(ctx, e.Name, e.Manifest.Version, kv.Absent))
 		}
 		if err != nil {
@@ -121,4 +133,15 @@ func (c *Copy) Restore(ctx context.Context, catalog *store.Catalog) error {
 		}
 	}
 	return err
+}
+
+func (c *Copy) restoreLabels(ctx context.Context, catalog *store.Catalog, version string) error {
+	const mostBytes = 256 << 20
+	labels, err := objects.Get(ctx, c.Bucket, labelsKey(version), mostBytes)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return catalog.Label(ctx, version, json.RawMessage(labels))
 }

@@ -7,7 +7,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
+	"maps"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -75,6 +76,9 @@ type Inputs struct {
 	tensors   *fetch.Tensors
 	manifests map[string]*store.Manifest
 	files     map[string]format.Source
+	opened    format.Sources
+	// watched names the files that every task checks. One for a key is checked only by the tasks that read it.
+	watched []string
 	// shared counts the reads that an open file makes with its own context. They go to the next task that asks.
 	shared meter.Meter
 	// hasLocal and hasRemote say where the files are.
@@ -92,8 +96,10 @@ func OpenInputs(ctx context.Context, of *job.Spec, catalog *store.Catalog, tenso
 			if in.manifests[name], err = catalog.Manifest(ctx, spec.Version); err != nil {
 				err = fmt.Errorf("tensor %s: %w", spec.Label, err)
 			}
-		} else if source, failed := format.Open(ctx, *spec.File); failed == nil {
-			in.files[name] = source
+		} else if source, failed := in.opened.Open(ctx, *spec.File); failed == nil {
+			if in.files[name] = source; !spec.OfKey {
+				in.watched = append(in.watched, name)
+			}
 			in.hasLocal, in.hasRemote = in.hasLocal || !spec.File.Remote(), in.hasRemote || spec.File.Remote()
 		} else {
 			err = failed
@@ -111,9 +117,11 @@ func OpenInputs(ctx context.Context, of *job.Spec, catalog *store.Catalog, tenso
 }
 
 // Unchanged checks that no file has been written since the job was submitted.
-func (in *Inputs) Unchanged() error {
-	for name, source := range in.files {
-		if stamp, err := source.Stamp(); err != nil || stamp != in.spec.Inputs[name].Stamp {
+func (in *Inputs) Unchanged() error { return in.unchanged(slices.Collect(maps.Keys(in.files))) }
+
+func (in *Inputs) unchanged(names []string) error {
+	for _, name := range names {
+		if stamp, err := in.files[name].Stamp(); err != nil || stamp != in.spec.Inputs[name].Stamp {
 			return errors.Join(fmt.Errorf("%s has changed since the job began", in.spec.Inputs[name].Label), err)
 		}
 	}
@@ -121,11 +129,7 @@ func (in *Inputs) Unchanged() error {
 }
 
 // Close closes the files.
-func (in *Inputs) Close() {
-	for _, source := range in.files {
-		_ = source.Close()
-	}
-}
+func (in *Inputs) Close() { _ = in.opened.Close() }
 
 // SpillReader reads parts of a job's spills, and returns the bytes that came from other workers.
 type SpillReader func(ctx context.Context, stage int, parts []exec.Part, bounce []byte) (moved int64, err error)
@@ -145,6 +149,7 @@ type Task struct {
 	began   time.Time
 	reading context.Context // has the meter
 	writing []format.Background
+	keys    []string // the inputs for keys that it has read from files
 	// DeviceFault is why the task was done again on the CPU.
 	DeviceFault error
 
@@ -170,7 +175,7 @@ func (t *Task) charge(to *float64, since float64) { *to += t.seconds() - since }
 
 func (t *Task) compute(ctx context.Context, emit func(tile strided.Array) error) error {
 	err := t.Plan.RunTogether(ctx, t.Stage, t.Number, t.Slot.Memory, t, &t.Offload, func(s *exec.Stage, tile strided.Array) error {
-		if changed := t.Inputs.Unchanged(); changed != nil {
+		if changed := t.unchanged(); changed != nil {
 			return changed
 		}
 		if t.Stage = s; s.Role == exec.Spills || s.Role == exec.Outputs {
@@ -186,10 +191,12 @@ func (t *Task) compute(ctx context.Context, emit func(tile strided.Array) error)
 		t.Offload, t.DeviceFault = exec.Offload{}, err
 		return t.compute(ctx, emit)
 	} else if err != nil { // a source that has changed explains more than what came of it
-		return cmp.Or(t.Inputs.Unchanged(), err)
+		return cmp.Or(t.unchanged(), err)
 	}
 	return nil
 }
+
+func (t *Task) unchanged() error { return t.Inputs.unchanged(slices.Concat(t.Inputs.watched, t.keys)) }
 
 // metered calls read, and adds to the task's traffic the bytes that it got from disks and the network.
 func (t *Task) metered(read func(ctx context.Context) (moved int64, err error)) error {
@@ -206,6 +213,9 @@ func (t *Task) metered(read func(ctx context.Context) (moved int64, err error)) 
 func (t *Task) ReadInput(name string, r chunk.Region, dst strided.Array) error {
 	err := t.metered(func(ctx context.Context) (int64, error) {
 		if source := t.Inputs.files[name]; source != nil {
+			if t.Inputs.spec.Keys != nil && !slices.Contains(t.keys, name) {
+				t.keys = append(t.keys, name)
+			}
 			return 0, source.Read(ctx, r, dst, &t.Slot.Workspace)
 		}
 		return t.Inputs.tensors.Read(ctx, t.Inputs.manifests[name], r, dst, t.Slot.Bounce)
@@ -262,40 +272,4 @@ func (t *Task) WriteBlocks(m *store.Manifest, tile strided.Array, put func(n int
 		}
 	}
 	return nil
-}
-
-// Sinks are a job's output files, each opened when it is first written. They are safe for concurrent use.
-type Sinks struct {
-	mu   sync.Mutex
-	open map[format.Address]format.Sink
-}
-
-// Open returns the sink of a draft.
-func (s *Sinks) Open(ctx context.Context, d format.Draft) (format.Sink, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.open[d.Address] == nil {
-		sink, err := d.Create(ctx)
-		if err != nil {
-			return nil, err
-		} else if s.open == nil {
-			s.open = map[format.Address]format.Sink{}
-		}
-		s.open[d.Address] = sink
-	}
-	return s.open[d.Address], nil
-}
-
-// Close closes the sinks, after syncing them if asked to. None may be in use.
-func (s *Sinks) Close(sync bool) (err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, sink := range s.open {
-		if sync {
-			err = errors.Join(err, sink.Sync())
-		}
-		err = errors.Join(err, sink.Close())
-	}
-	clear(s.open)
-	return err
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"outcore/internal/cluster/kv"
+	"outcore/internal/expr"
 	"outcore/internal/format"
 	"outcore/ops"
 )
@@ -60,6 +61,9 @@ type Record struct {
 	Profile Profile `json:"profile,omitzero"`
 	// Timeline is nil if it is too long to be kept here. Records.Timeline finds it in either case.
 	Timeline *Timeline `json:"timeline,omitempty"`
+
+	Paged Paged `json:"paged,omitzero"`
+	bulk  *bulk // that Spec has the parts of, if they are in pages
 }
 
 // Result is an output or a report.
@@ -68,6 +72,8 @@ type Result struct {
 	Elements []byte `json:"elements,omitempty"` // of a report
 	// Since is the revision that a stored output's name had when the commit began.
 	Since kv.Revision `json:"since,omitempty"`
+	// Provenance is that of an output to a file, whose labels are worked out from it.
+	Provenance expr.Provenance `json:"provenance,omitzero"`
 }
 
 // Progress is where a running job is.
@@ -120,6 +126,7 @@ func (r *Record) Restart() {
 	r.Protocol, r.Plan, r.Facts, r.Progress = Protocol, "", nil, Progress{}
 	r.Profile, r.Timeline = Profile{}, nil
 	r.Restarts++
+	r.Paged.Spec = nil // it changes
 	r.Spec.Outputs = slices.Clone(r.Spec.Outputs)
 	for i, o := range r.Spec.Outputs {
 		if o.Version != "" {
@@ -149,9 +156,11 @@ func (r *Record) Versions() (versions []string) {
 	return versions
 }
 
+const randomLetters = 6
+
 // NewID returns an ID that sorts after those of earlier seconds.
 func NewID() string {
-	return strconv.FormatInt(time.Now().Unix(), 36) + strings.ToLower(rand.Text()[:6])
+	return strconv.FormatInt(time.Now().Unix(), 36) + strings.ToLower(rand.Text()[:randomLetters])
 }
 
 var idPattern = regexp.MustCompile(`^[a-z0-9]{1,32}$`)

@@ -28,12 +28,14 @@ var ErrTooMany = errors.New("jobs are unfinished, which is the limit")
 // Records are the catalog and the jobs of a store or a cluster.
 type Records struct {
 	Catalog *store.Catalog
-	// Open holds the jobs that still have files, and past those that have been cleaned up after.
+	// Open holds the jobs that still have files, and past those that have been cleaned up after. Read from there,
+	// a large job has only an outline of its spec, and no results.
 	Open, past kv.Table[Record]
 	pins       kv.Table[pin]
 	timelines  kv.Table[Timeline]
 	Claims     kv.Table[Claim]
 	Leases     kv.Table[Lease]
+	pages      kv.Pages
 }
 
 // pin keeps a version from being swept while a client reads or writes it outside a job.
@@ -59,7 +61,7 @@ func NewRecords(records kv.Store) *Records {
 	return &Records{store.NewCatalog(records), kv.Table[Record]{Store: records, Kind: "job"},
 		kv.Table[Record]{Store: records, Kind: "past"}, kv.Table[pin]{Store: records, Kind: "pin"},
 		kv.Table[Timeline]{Store: records, Kind: "timeline"},
-		kv.Table[Claim]{Store: records, Kind: "claim"}, kv.Table[Lease]{Store: records, Kind: "lease"}}
+		kv.Table[Claim]{Store: records, Kind: "claim"}, kv.Table[Lease]{Store: records, Kind: "lease"}, kv.Pages{Store: records, Kind: "jobpage"}}
 }
 
 // Create records a new job.
@@ -70,15 +72,14 @@ func (s *Records) Create(ctx context.Context, id string, spec Spec) error {
 		return fault.Refusef("%d %w; wait for some, or cancel them", len(open), ErrTooMany)
 	}
 	now := time.Now().UTC()
-	_, err := s.Open.Put(ctx, id, Record{ID: id, Protocol: Protocol, Spec: spec, State: Running, Created: now, Updated: now}, kv.Absent)
-	return err
+	return s.put(ctx, s.Open, &Record{ID: id, Protocol: Protocol, Spec: spec, State: Running, Created: now, Updated: now}, kv.Absent)
 }
 
 // Get returns a job, and whether it has been cleaned up after.
 func (s *Records) Get(ctx context.Context, id string) (r Record, past bool, err error) {
 	if err = kv.ErrMissing; IsID(id) {
-		if r, _, err = s.Open.Get(ctx, id); errors.Is(err, kv.ErrMissing) {
-			r, _, err = s.past.Get(ctx, id)
+		if r, _, err = s.get(ctx, s.Open, id); errors.Is(err, kv.ErrMissing) {
+			r, _, err = s.get(ctx, s.past, id)
 			past = true
 		}
 	}
@@ -88,7 +89,7 @@ func (s *Records) Get(ctx context.Context, id string) (r Record, past bool, err 
 	return r, past, err
 }
 
-// All returns every job, oldest first.
+// All returns every job, oldest first, and only the outline of a large one.
 func (s *Records) All(ctx context.Context) ([]Record, error) {
 	open, err := s.Open.All(ctx)
 	past, failed := s.past.All(ctx)
@@ -108,13 +109,13 @@ func (s *Records) IDs(ctx context.Context) (open, past []string, err error) {
 // Change applies a function to an open job's record, again if another process wrote it meanwhile.
 func (s *Records) Change(ctx context.Context, id string, change func(*Record) error) (Record, error) {
 	for {
-		r, at, err := s.Open.Get(ctx, id)
+		r, at, err := s.get(ctx, s.Open, id)
 		if err == nil {
 			err = change(&r)
 		}
 		if err == nil {
 			r.Updated = time.Now().UTC()
-			_, err = s.Open.Put(ctx, id, r, at)
+			err = s.put(ctx, s.Open, &r, at)
 		}
 		if !errors.Is(err, kv.ErrConflict) {
 			return r, err
@@ -150,10 +151,10 @@ func (s *Records) Name(ctx context.Context, r *Record) (State, error) {
 
 // Archive moves an ended job, whose files are gone, to the past.
 func (s *Records) Archive(ctx context.Context, r Record) error {
-	if _, err := s.past.Put(ctx, r.ID, r, kv.Any); err != nil {
+	if err := s.put(ctx, s.past, &r, kv.Any); err != nil {
 		return err
 	}
-	return errors.Join(s.forgetOldest(ctx, r.ID), s.Open.Delete(ctx, r.ID, kv.Any))
+	return errors.Join(s.forgetOldest(ctx, r.ID), s.Open.Delete(ctx, r.ID, kv.Any), s.sweepPages(ctx))
 }
 
 // forgetOldest deletes the ended jobs beyond the number that is kept, but not one whose client may be about to ask for it.
@@ -173,7 +174,7 @@ func (s *Records) forgetOldest(ctx context.Context, latest string) error {
 		if r.Spec.Key != "" {
 			err = errors.Join(err, s.Claims.Delete(ctx, r.Spec.Key, kv.Any))
 		}
-		err = errors.Join(err, s.timelines.Delete(ctx, id, kv.Any), s.past.Delete(ctx, id, kv.Any))
+		err = errors.Join(err, s.timelines.Delete(ctx, id, kv.Any), s.past.Delete(ctx, id, kv.Any), s.dropPages(ctx, r))
 	}
 	return err
 }
@@ -219,6 +220,7 @@ func (s *Records) Sweep(ctx context.Context, drop, changed func(string) error) e
 		}
 		jobs, failed := s.Open.All(ctx)
 		for _, r := range jobs {
+			failed = errors.Join(failed, s.fill(ctx, &r))
 			for _, version := range r.Versions() {
 				used[version] = used[version] || !r.State.Ended()
 			}

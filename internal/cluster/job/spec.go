@@ -5,13 +5,13 @@ package job
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
 	"outcore/chunk"
 	"outcore/internal/base/fault"
 	"outcore/internal/exec"
-	"outcore/internal/expr"
 	"outcore/internal/format"
 	_ "outcore/internal/format/formats" // for their endings
 	"outcore/ops"
@@ -35,9 +35,15 @@ type Spec struct {
 	Parameters map[string]string `json:"parameters,omitempty"`
 	Inputs     map[string]Input  `json:"inputs,omitempty"`
 	Outputs    []Output          `json:"outputs,omitempty"`
-	Budget     exec.Budget       `json:"budget"`
-	Seed       uint64            `json:"seed"`
-	Device     string            `json:"device"`
+	// Keys, if any, has the program run once for each, and Each is then what the user has called their sources and outputs.
+	Keys []string `json:"keys,omitempty"`
+	Each *Each    `json:"each,omitempty"`
+	// Variables are those that go with the inputs, and Groups what the destinations of whole datasets get besides.
+	Variables []format.Variable `json:"variables,omitempty"`
+	Groups    []format.Group    `json:"groups,omitempty"`
+	Budget    exec.Budget       `json:"budget"`
+	Seed      uint64            `json:"seed"`
+	Device    string            `json:"device"`
 	// Float32Products lets products of float32 multiply in float32.
 	Float32Products bool `json:"float32_products,omitempty"`
 	// Scratch is the folder for the spills of a job outside a cluster, if not the store's.
@@ -58,6 +64,42 @@ type Input struct {
 	Stamp   string          `json:"stamp,omitempty"`
 	// Description is what its file says of it, for the outputs to inherit.
 	Description format.Description `json:"description,omitzero"`
+	// Variables are indices of the spec's.
+	Variables []int `json:"variables,omitempty"`
+	// OfKey says that it is one key of a source that stands for them all.
+	OfKey bool `json:"of_key,omitempty"`
+}
+
+// Each has the sources and destinations that stand for every key.
+type Each struct {
+	Sources map[string]string `json:"sources"`
+	Outputs []Place           `json:"outputs,omitempty"`
+}
+
+// Place is where the value of a name goes, or with no name the program's last value.
+type Place struct {
+	Name        string `json:"name,omitempty"`
+	Destination string `json:"destination"`
+}
+
+// Places returns the sources by name and the outputs, as the user gave them.
+func (s *Spec) Places() (sources map[string]string, outputs []Place) {
+	sources = map[string]string{}
+	if s.Each != nil {
+		maps.Copy(sources, s.Each.Sources)
+		outputs = slices.Clone(s.Each.Outputs)
+	}
+	for name, input := range s.Inputs {
+		if !input.OfKey {
+			sources[name] = input.Label
+		}
+	}
+	for _, o := range s.Outputs {
+		if !o.OfKey() {
+			outputs = append(outputs, Place{o.Name, o.String()})
+		}
+	}
+	return sources, outputs
 }
 
 // Stored returns the input that is a stored tensor.
@@ -75,7 +117,16 @@ type Output struct {
 	Chunk      chunk.Shape     `json:"chunk,omitempty"`
 	ChunkBytes int64           `json:"chunk_bytes,omitempty"`
 	Sketch     string          `json:"sketch,omitempty"`
+	// Key and Copy are as in ops.Output. Group, if not 0, is the number of the spec's group that is published with it.
+	Key   string `json:"key,omitempty"`
+	Copy  string `json:"copy,omitempty"`
+	Group int    `json:"group,omitempty"`
+	// Description, if not nil, stands in the place of all the labels that it would inherit.
+	Description *format.Description `json:"description,omitempty"`
 }
+
+// OfKey reports whether it is one key of a destination that takes them all.
+func (o Output) OfKey() bool { return o.Key != "" || o.Copy != "" }
 
 // String returns what the user calls the destination.
 func (o Output) String() string {
@@ -88,7 +139,7 @@ func (o Output) String() string {
 // Request returns what to compile.
 func (s *Spec) Request(facts []int64) ops.Request {
 	r := ops.Request{Program: s.Program, Graph: s.Graph, Parameters: s.Parameters, Inputs: map[string]exec.Layout{}, Budget: s.Budget, Seed: s.Seed, Facts: facts}
-	r.Float32Products = s.Float32Products
+	r.Float32Products, r.Keys = s.Float32Products, s.Keys
 	for name, input := range s.Inputs {
 		if r.Inputs[name] = input.Layout; input.Layout.Packed { // the rest of a task's memory holds unpacked parts
 			r.Budget = s.Budget * 3 / 5
@@ -97,6 +148,7 @@ func (s *Spec) Request(facts []int64) ops.Request {
 	for _, o := range s.Outputs {
 		r.Outputs = append(r.Outputs, ops.Output{
 			Name: o.Name, Blocks: o.Version != "" || o.File.Chunked(), Chunk: o.Chunk, ChunkBytes: o.ChunkBytes, Sketch: o.Sketch,
+			Key: o.Key, Copy: o.Copy,
 		})
 	}
 	return r
@@ -110,37 +162,21 @@ func (s *Spec) Manifest(stage *exec.Stage) store.Manifest {
 // Draft describes the file that an output stage of a job writes.
 func (s *Spec) Draft(id string, stage *exec.Stage) format.Draft {
 	return format.Draft{
-		Address: *s.Outputs[stage.Index].File, Job: id, DType: stage.Node.DType, Shape: stage.Node.Shape, Chunk: stage.Chunk, Description: s.Describe(stage),
+		Address: *s.Outputs[stage.Index].File, Job: id, DType: stage.Node.DType, Shape: stage.Node.Shape, Chunk: stage.Chunk,
+		Description: s.Describe(stage.Index, stage.Provenance),
 	}
-}
-
-// Describe returns what the result of an output stage inherits: the names of its axes, and the attributes of the inputs
-// whose very elements it holds.
-func (s *Spec) Describe(stage *exec.Stage) (d format.Description) {
-	holds := stage.Provenance.Holds
-	for i, name := range holds {
-		input := s.Inputs[name]
-		if i == 0 {
-			d = input.Description
-		} else if format.SameEncoding(input.Layout.Encoding, s.Inputs[holds[0]].Layout.Encoding) {
-			d = d.Common(input.Description)
-		} else {
-			d = format.Description{}
-		}
-	}
-	d.Dimensions = expr.Names(stage.Provenance.Axes)
-	return d
 }
 
 // Validate reports whether a spec has the form that a client gives it.
 func (s *Spec) Validate() error {
-	valid := s.Budget >= 1<<20
+	valid := s.Budget >= 1<<20 && !slices.ContainsFunc(s.Variables, func(v format.Variable) bool { return !v.Valid() })
 	for _, input := range s.Inputs {
-		valid = valid && (input.File != nil || store.IsVersion(input.Version)) && input.Layout.Valid()
+		valid = valid && (input.File != nil || store.IsVersion(input.Version)) && input.Layout.Valid() &&
+			!slices.ContainsFunc(input.Variables, func(i int) bool { return i < 0 || i >= len(s.Variables) })
 	}
 	for _, o := range s.Outputs {
 		valid = valid && (store.IsVersion(o.Version) || o.Version == "" && o.File != nil) &&
-			o.ChunkBytes >= 0 && !slices.ContainsFunc(o.Chunk, func(n int64) bool { return n < 1 })
+			o.Group >= 0 && o.Group <= len(s.Groups) && o.ChunkBytes >= 0 && !slices.ContainsFunc(o.Chunk, func(n int64) bool { return n < 1 })
 	}
 	if !valid {
 		return fault.Refusef("the job is malformed: its budget, an input or an output is not valid")

@@ -14,7 +14,7 @@ type Job struct {
 	Program    string            `json:"program"`
 	Sources    map[string]string `json:"sources,omitempty"`
 	Parameters map[string]string `json:"parameters,omitempty"`
-	Outputs    []Output          `json:"outputs,omitempty"`
+	Outputs    []job.Place       `json:"outputs,omitempty"`
 	Created    time.Time         `json:"created"`
 	Updated    time.Time         `json:"updated"`
 	Expires    time.Time         `json:"expires,omitzero"`
@@ -28,12 +28,6 @@ type Job struct {
 	Error   string           `json:"error,omitempty"`
 }
 
-// Output is where the value of a name goes, or with no name the program's last value.
-type Output struct {
-	Name        string `json:"name,omitempty"`
-	Destination string `json:"destination"`
-}
-
 // NewJob describes a job.
 func NewJob(s client.Status) Job {
 	status := Job{
@@ -41,13 +35,7 @@ func NewJob(s client.Status) Job {
 		Summary: s.Summary, Results: Results(s.Record), Error: s.Error,
 		Parameters: s.Spec.Parameters, Stages: append([]job.StageWork{}, s.Profile.Stages...), Workers: s.Profile.Workers,
 	}
-	status.Sources = map[string]string{}
-	for name, input := range s.Spec.Inputs {
-		status.Sources[name] = input.Label
-	}
-	for _, o := range s.Spec.Outputs {
-		status.Outputs = append(status.Outputs, Output{o.Name, o.String()})
-	}
+	status.Sources, status.Outputs = s.Spec.Places()
 	if !s.State.Ended() {
 		status.Progress = s.Progress
 	}

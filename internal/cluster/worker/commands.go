@@ -52,7 +52,7 @@ func (w *Worker) perform(c wire.Command) (reply wire.Reply, err error) {
 			err = errors.Join(err, w.allowed(&draft.Address))
 		}
 		if err == nil {
-			err = format.Publish(w.ctx, r.Drafts()...)
+			err = format.Publish(w.ctx, r.Publication()...)
 		}
 	case c.Verb == wire.Forget && j != nil:
 		for _, stage := range c.AllStages() {

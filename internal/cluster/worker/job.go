@@ -17,6 +17,7 @@ import (
 	"outcore/internal/cluster/wire"
 	"outcore/internal/exec"
 	"outcore/internal/exec/spill"
+	"outcore/internal/format"
 	"outcore/store"
 )
 
@@ -83,7 +84,7 @@ func (j *openJob) close() {
 	j.cancel()
 	j.busy.Lock()
 	defer j.busy.Unlock()
-	_ = j.sinks.Close(false)
+	_ = j.sinks.Close()
 	j.inputs.Close()
 	j.scratch.Close()
 }
@@ -195,6 +196,7 @@ func (j *openJob) seal() (err error) {
 	if plan == nil {
 		return errStale
 	}
+	var drafts []format.Draft
 	for _, stage := range plan.Stages {
 		if stage.Role != exec.Outputs {
 			continue
@@ -204,9 +206,8 @@ func (j *openJob) seal() (err error) {
 		} else if draft := j.spec.Draft(j.id, stage); stage.Tasks() > 0 && !draft.Started(j.ctx) {
 			err = errors.Join(err, fmt.Errorf("%s, which was to become %s, has been deleted", draft.Temporary(), draft.Path))
 		} else {
-			_, failed := j.sinks.Open(j.ctx, draft) // an empty tensor has no task to make its file
-			err = errors.Join(err, failed)
+			drafts = append(drafts, draft)
 		}
 	}
-	return errors.Join(err, j.sinks.Close(true))
+	return errors.Join(err, j.sinks.Sync(j.ctx, drafts))
 }

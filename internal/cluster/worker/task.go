@@ -13,6 +13,7 @@ import (
 	"outcore/internal/cluster/wire"
 	"outcore/internal/exec"
 	"outcore/internal/exec/strided"
+	"outcore/internal/format"
 	"outcore/store"
 )
 
@@ -73,10 +74,11 @@ func (j *openJob) write(t *execute.Task, tile strided.Array) (err error) {
 		m := j.spec.Manifest(t.Stage)
 		m.Durable = output.Tensor != ""
 		err = t.WriteBlocks(&m, tile, func(n int64, block []byte) error { return j.w.Put(j.ctx, &m, n, block) })
-	} else if sink, failed := j.sinks.Open(j.ctx, j.spec.Draft(j.id, t.Stage)); failed == nil {
-		err = t.WriteFile(sink, tile)
+		if err == nil && output.OfKey() && t.Stage.Tasks() == 1 { // thousands could not stay open
+			err = j.w.Tensors.Local.Seal(m.Version)
+		}
 	} else {
-		err = failed
+		err = j.sinks.Use(j.ctx, j.spec.Draft(j.id, t.Stage), func(sink format.Sink) error { return t.WriteFile(sink, tile) })
 	}
 	if err != nil {
 		return fmt.Errorf("writing %v: %w", output, err)

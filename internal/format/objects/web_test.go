@@ -21,8 +21,8 @@ func serveData(w http.ResponseWriter, r *http.Request) {
 	http.ServeContent(w, r, "", time.Unix(1e9, 0), bytes.NewReader(webData))
 }
 
-// serve returns the URL of a server, which is tried again without a pause.
-func serve(t *testing.T, handler http.HandlerFunc) string {
+// serveWeb returns the URL of a server, which is tried again without a pause.
+func serveWeb(t *testing.T, handler http.HandlerFunc) string {
 	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)
 	webAt(t, server.URL).patience.pause = time.Millisecond
@@ -79,13 +79,13 @@ func TestWebServersOfManyKindsAreRead(t *testing.T) {
 			serveData(w, r)
 		},
 	} {
-		require.NoError(t, readMiddle(t, serve(t, handler)+"/x"), name)
+		require.NoError(t, readMiddle(t, serveWeb(t, handler)+"/x"), name)
 	}
 }
 
 func TestWebFailuresAreNamed(t *testing.T) {
 	var requests atomic.Int64
-	address := serve(t, func(w http.ResponseWriter, r *http.Request) {
+	address := serveWeb(t, func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case "/changing":
 			w.Header().Set("ETag", strconv.FormatInt(requests.Add(1), 10))
@@ -110,14 +110,14 @@ func TestWebFailuresAreNamed(t *testing.T) {
 }
 
 func TestKeysAreEscapedAndKeepTheQuery(t *testing.T) {
-	address := serve(t, func(w http.ResponseWriter, r *http.Request) { _, _ = io.WriteString(w, r.RequestURI) })
+	address := serveWeb(t, func(w http.ResponseWriter, r *http.Request) { _, _ = io.WriteString(w, r.RequestURI) })
 	asked, err := Get(t.Context(), webAt(t, address+"/a%2Fb/g.zarr/?sig=1"), "t 50%?#/c/0", 100)
 	require.NoError(t, err)
 	require.Equal(t, "/a%2Fb/g.zarr/t%2050%25%3F%23/c/0?sig=1", string(asked))
 }
 
 func TestAnEmptyObjectIsRead(t *testing.T) {
-	address := serve(t, func(w http.ResponseWriter, r *http.Request) {
+	address := serveWeb(t, func(w http.ResponseWriter, r *http.Request) {
 		if w.Header().Set("Content-Length", "0"); r.Header.Get("Range") != "" {
 			w.WriteHeader(http.StatusRequestedRangeNotSatisfiable)
 		}
@@ -129,7 +129,7 @@ func TestAnEmptyObjectIsRead(t *testing.T) {
 
 func TestAnEndIsFetchedFromAServerThatCountsOnlyFromTheStart(t *testing.T) {
 	large := append(make([]byte, mostUnranged+1), "end"...)
-	address := serve(t, func(w http.ResponseWriter, r *http.Request) {
+	address := serveWeb(t, func(w http.ResponseWriter, r *http.Request) {
 		if strings.HasPrefix(r.Header.Get("Range"), "bytes=-") {
 			r.Header.Del("Range")
 		}
@@ -146,8 +146,8 @@ func TestAConfinedProcessStaysUnderItsShares(t *testing.T) {
 		strayed.Add(1)
 		serveData(w, r)
 	}
-	other := serve(t, stray)
-	shared := serve(t, func(w http.ResponseWriter, r *http.Request) {
+	other := serveWeb(t, stray)
+	shared := serveWeb(t, func(w http.ResponseWriter, r *http.Request) {
 		if to := r.URL.Query().Get("to"); to != "" {
 			http.Redirect(w, r, to, http.StatusFound)
 		} else if r.URL.Path == "/open/x" {

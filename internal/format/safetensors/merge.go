@@ -67,6 +67,9 @@ func merge(old *format.File, drafts []format.Keyed) (_ func(io.Writer) error, er
 		} else {
 			tensors = append(tensors, added[0])
 		}
+		if d.Attributes != nil {
+			metadata = withAttributes(metadata, d.Attributes)
+		}
 	}
 	slices.SortStableFunc(tensors, func(a, b placedTensor) int { return cmp.Compare(b.width(), a.width()) })
 	header, err := mergedHeader(tensors, metadata)
@@ -77,6 +80,21 @@ func merge(old *format.File, drafts []format.Keyed) (_ func(io.Writer) error, er
 		}
 		return err
 	}, err
+}
+
+// withAttributes adds to a file's metadata, which holds only strings. Any other value is given as its JSON.
+func withAttributes(metadata json.RawMessage, attributes format.Attributes) json.RawMessage {
+	var merged map[string]any
+	if _ = json.Unmarshal(metadata, &merged); merged == nil { // what is no object says nothing
+		merged = map[string]any{}
+	}
+	for name, value := range format.Plain(attributes) {
+		if merged[name] = value; value[0] != '"' {
+			merged[name] = string(value)
+		}
+	}
+	metadata, _ = json.Marshal(merged) // all of it came from JSON
+	return metadata
 }
 
 func mergedHeader(tensors []placedTensor, metadata json.RawMessage) ([]byte, error) {

@@ -146,7 +146,7 @@ func (o *opener) openOthers(names []string) (parsers map[string]*parser, err err
 			return nil, err
 		}
 	}
-	all, starts, err := format.Concatenate(o.ctx, o.main.from, paths)
+	all, starts, err := format.ChainFiles(o.ctx, o.main.from, paths)
 	if err != nil {
 		return nil, fmt.Errorf("some of its planes are in another file: %w; %s", err, tryPages)
 	}

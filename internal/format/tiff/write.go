@@ -164,7 +164,7 @@ func convertMask(draft format.Keyed) (func(io.Writer) error, error) {
 		return nil, err
 	}
 	elements := format.Buffered(io.NewSectionReader(draft.File, 0, draft.File.Size))
-	a, err := npy.ReadHeader(elements)
+	a, err := npy.ReadHeader(elements, draft.File.Size)
 	if err != nil {
 		return nil, err
 	}

@@ -27,10 +27,14 @@ type compressor struct {
 }
 
 var compressors = sync.Pool{New: func() any {
-	full, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1), // the options are valid
-		zstd.WithWindowSize(1<<20), zstd.WithAllLitEntropyCompression(true))
-	return &compressor{full: full, huffman: huff0.Scratch{Reuse: huff0.ReusePolicyNone, WantLogLess: 6}}
+	return &compressor{full: newZstdEncoder(zstd.SpeedFastest), huffman: huff0.Scratch{Reuse: huff0.ReusePolicyNone, WantLogLess: 6}}
 }}
+
+func newZstdEncoder(level zstd.EncoderLevel) *zstd.Encoder {
+	encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(level), zstd.WithEncoderConcurrency(1), // the options are valid
+		zstd.WithWindowSize(1<<20), zstd.WithAllLitEntropyCompression(true))
+	return encoder
+}
 
 // compress appends a frame to dst, which is empty. Of the chunk's bytes, padding are zeros beyond the array's edge.
 func (c *compressor) compress(dst, chunk []byte, padding int) []byte {

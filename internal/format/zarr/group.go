@@ -31,16 +31,16 @@ func parentOf(place string) string {
 func hasZarrEnding(place string) bool { return strings.EqualFold(path.Ext(place), format.ZarrEnding) }
 
 // findGroups returns the place of an array at a path. Its groups are those that exist around it, and the missing
-// ones from there, or from the nearest name that ends in .zarr, down to it.
+// ones from there, or from the nearest name that ends in .zarr, down to it. Its version is 0 if none exists.
 func findGroups(ctx context.Context, array string) (*format.ZarrPlace, error) {
-	p, version := &format.ZarrPlace{Version: 3}, 0
+	p := &format.ZarrPlace{}
 	rooted := hasZarrEnding(array)
 	for folder := parentOf(array); folder != ""; folder = parentOf(folder) {
-		within := format.Address{Path: folder + "/" + format.ZarrEnding[1:]}.Chunked()
+		within := format.InZarr(folder)
 		_, n, err := nodeAt(ctx, folder)
 		switch {
-		case err == nil && n.group && (version == 0 || version == n.version()):
-			p.Group, p.Version, version = folder, n.version(), n.version()
+		case err == nil && n.group && (p.Version == 0 || p.Version == n.version()):
+			p.Group, p.Version = folder, n.version()
 		case !within || err == nil && n.group:
 			folder = "" // what lies above need not even be readable
 		case err == nil:
@@ -57,7 +57,7 @@ func findGroups(ctx context.Context, array string) (*format.ZarrPlace, error) {
 	}
 	p.Member = array[len(p.Group)+1:]
 	for name := range strings.SplitSeq(p.Member, "/") {
-		if slices.Contains([]string{zarrJSON, zArray, zGroup, zAttrs, zMetadata}, name) || strings.HasPrefix(name, ".outcore-") {
+		if isReserved(name) {
 			return nil, fmt.Errorf("%q cannot be the name of an array or a group", name)
 		}
 	}
@@ -127,11 +127,19 @@ func readConsolidated(ctx context.Context, group string, version int) (*consolid
 	if err != nil {
 		return nil, err
 	}
-	c := &consolidated{name: zarrJSON}
+	c, err := consolidatedIn(ctx, bucket, "", version)
+	if err != nil {
+		return nil, fmt.Errorf("the consolidated metadata of %s cannot be kept up to date: %w", group, err)
+	}
+	return c, nil
+}
+
+func consolidatedIn(ctx context.Context, bucket objects.Bucket, group string, version int) (c *consolidated, err error) {
+	c = &consolidated{name: zarrJSON}
 	if version == 2 {
 		c.name = zMetadata
 	}
-	if c.document, err = getObject(ctx, bucket, c.name); version == 2 {
+	if c.document, err = getObject(ctx, bucket, path.Join(group, c.name)); version == 2 {
 		c.holder = c.document
 	} else if field := c.document[consolidatedField]; field != nil {
 		err = json.Unmarshal(field, &c.holder)
@@ -144,7 +152,7 @@ func readConsolidated(ctx context.Context, group string, version int) (*consolid
 		delete(c.holder, "metadata")
 	}
 	if err != nil || c.entries == nil {
-		return nil, errors.Join(fmt.Errorf("the consolidated metadata of %s cannot be kept up to date, as it cannot be read", group), err)
+		return nil, errors.Join(errors.New("it cannot be read"), err)
 	}
 	return c, nil
 }
@@ -167,7 +175,7 @@ func (c *consolidated) whole() map[string]any {
 // entryKeys returns the keys of a member's entries. The first says that there is an array.
 func entryKeys(member string, version int) []string {
 	if version == 2 {
-		return []string{member + "/" + zArray, member + "/" + zAttrs, member + "/" + zGroup}
+		return []string{path.Join(member, zArray), path.Join(member, zAttrs), path.Join(member, zGroup)}
 	}
 	return []string{member}
 }

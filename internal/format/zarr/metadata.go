@@ -23,6 +23,8 @@ type array struct {
 	fill  []byte
 	keys  chunkKeys
 	chunk *pipeline
+	// text is nil unless it holds strings. Its fill is then in JSON.
+	text *textType
 }
 
 // chunkKeys is how a chunk's indices become its key.
@@ -45,11 +47,11 @@ func (k chunkKeys) first(rank int) string { return k.of(make(chunk.Region, rank)
 // pipeline is how a chunk is encoded: its axes are reordered, and then it is either bytes that pass through
 // compressors, or a shard of inner chunks.
 type pipeline struct {
-	shape       chunk.Shape // after reordering
-	order       []int
-	bigEndian   bool
-	compressors []string
-	filters     []format.Filter // one for each of those
+	shape     chunk.Shape // after reordering
+	order     []int
+	bigEndian bool
+	names     []string
+	filters   []format.Filter // one for each of those
 
 	inner, index *pipeline
 	indexFirst   bool
@@ -66,6 +68,8 @@ type named struct {
 		Codecs        []named     `json:"codecs"`
 		IndexCodecs   []named     `json:"index_codecs"`
 		IndexLocation string      `json:"index_location"`
+		LengthBytes   int64       `json:"length_bytes"`
+		filterSettings
 	} `json:"configuration"`
 }
 
@@ -77,14 +81,25 @@ func (n *named) UnmarshalJSON(data []byte) error {
 	return json.Unmarshal(data, (*plain)(n))
 }
 
+// identified is how version 2 writes a codec.
+type identified struct {
+	ID string
+	filterSettings
+}
+
+func (i identified) named() (n named) {
+	n.Name, n.Configuration.filterSettings = i.ID, i.filterSettings
+	return n
+}
+
 func parseVersion2(data []byte) (*array, error) {
 	var m struct {
 		Format     int `json:"zarr_format"`
 		Shape      chunk.Shape
 		Chunks     chunk.Shape
 		DType      any
-		Compressor *struct{ ID string }
-		Filters    []struct{ ID string }
+		Compressor *identified
+		Filters    []identified
 		Fill       json.RawMessage `json:"fill_value"`
 		Order      string
 		Separator  string `json:"dimension_separator"`
@@ -97,23 +112,27 @@ func parseVersion2(data []byte) (*array, error) {
 		return nil, fmt.Errorf("unsupported dtype: it holds structured records, %w", format.ErrNotNumbers)
 	}
 	a := &array{shape: m.Shape, keys: chunkKeys{"", cmp.Or(m.Separator, ".")}}
-	codecs := []named{{Name: "transpose"}, {Name: "bytes"}}
-	var err error
-	var bigEndian bool
-	if a.dtype, bigEndian, err = format.ParseTypeCode(code); err != nil {
-		return nil, err
-	}
-	codecs[0].Configuration.Order, codecs[1].Configuration.Endian = format.FortranOrder(len(m.Chunks)), map[bool]string{true: "big"}[bigEndian]
-	if m.Order == "C" {
-		codecs = codecs[1:]
-	}
+	var codecs []named
 	for _, filter := range m.Filters {
-		codecs = append(codecs, named{Name: filter.ID})
+		codecs = append(codecs, filter.named())
 	}
 	if m.Compressor != nil {
-		codecs = append(codecs, named{Name: m.Compressor.ID})
+		codecs = append(codecs, m.Compressor.named())
 	}
-	return a, a.finish(m.Chunks, codecs, m.Fill)
+	transpose, bytes := named{Name: "transpose"}, named{Name: "bytes"}
+	if transpose.Configuration.Order = format.FortranOrder(len(m.Chunks)); m.Order == "C" {
+		slices.Reverse(transpose.Configuration.Order)
+	}
+	if strings.HasPrefix(code, ">") {
+		bytes.Configuration.Endian = "big"
+	}
+	var err error
+	if a.text = textOfCode(code, codecs); a.text != nil {
+		codecs = slices.DeleteFunc(codecs, func(c named) bool { return c.Name == variableText })
+	} else if a.dtype, _, err = format.ParseTypeCode(code); err != nil {
+		return nil, err
+	}
+	return a, a.finish(m.Chunks, append([]named{transpose, bytes}, codecs...), m.Fill)
 }
 
 var version3Fields = []string{
@@ -147,8 +166,9 @@ func parseVersion3(data []byte) (*array, error) {
 	keys, known := map[string]chunkKeys{"default": {"c", "/"}, "v2": {"", "."}}[m.Keys.Name]
 	a := &array{shape: m.Shape, keys: chunkKeys{keys.prefix, cmp.Or(m.Keys.Configuration.Separator, keys.separator)}}
 	var err error
+	a.text = textOfName(m.DataType)
 	switch a.dtype, err = chunk.ParseDType(m.DataType.Name); {
-	case err != nil:
+	case err != nil && a.text == nil:
 		return nil, fmt.Errorf("unsupported dtype: it holds %.40q, %w", m.DataType.Name, format.ErrNotNumbers)
 	case m.Grid.Name != "regular":
 		return nil, fmt.Errorf("the chunk grid %.40q is not supported", m.Grid.Name)
@@ -161,6 +181,9 @@ func parseVersion3(data []byte) (*array, error) {
 }
 
 func (a *array) finish(cell chunk.Shape, codecs []named, fill json.RawMessage) (err error) {
+	if a.text != nil {
+		a.dtype = chunk.Uint8
+	}
 	if err := a.shape.Check(a.dtype); err != nil {
 		return err
 	} else if a.shape == nil || len(cell) != len(a.shape) || a.keys.separator != "." && a.keys.separator != "/" {
@@ -169,7 +192,9 @@ func (a *array) finish(cell chunk.Shape, codecs []named, fill json.RawMessage) (
 	if a.shape.Size() == 0 { // Python gives such an array chunks of no elements
 		cell = slices.Repeat(chunk.Shape{1}, len(cell))
 	}
-	if a.fill, err = parseFill(a.dtype, fill); err != nil {
+	if a.text != nil {
+		a.fill = fill
+	} else if a.fill, err = parseFill(a.dtype, fill); err != nil {
 		return fmt.Errorf("its fill value %.40s is not one of %v", fill, a.dtype)
 	}
 	a.chunk, err = parsePipeline(a.dtype, cell, codecs)
@@ -182,35 +207,62 @@ func parsePipeline(d chunk.DType, shape chunk.Shape, codecs []named) (p *pipelin
 	}
 	p = &pipeline{shape: shape, order: format.FortranOrder(len(shape))}
 	slices.Reverse(p.order)
-	for ; len(codecs) > 0 && codecs[0].Name == "transpose"; codecs = codecs[1:] {
-		order := codecs[0].Configuration.Order
-		if !strided.IsPermutation(order, len(shape)) {
+	var numeric []named
+	for ; len(codecs) > 0 && (codecs[0].Name == "transpose" || isNumeric(codecs[0].bareName())); codecs = codecs[1:] {
+		switch order := codecs[0].Configuration.Order; {
+		case codecs[0].Name != "transpose":
+			numeric = append(numeric, codecs[0])
+		case !strided.IsPermutation(order, len(shape)):
 			return nil, errors.New("its transpose codec is not valid")
+		case slices.ContainsFunc(numeric, func(c named) bool { return c.bareName() == "delta" || c.bareName() == "packbits" }):
+			return nil, errors.New("the codec transpose is not supported after delta or packbits")
+		default:
+			p.shape, p.order = permute(p.shape, order), permute(p.order, order)
 		}
-		p.shape, p.order = permute(p.shape, order), permute(p.order, order)
 	}
 	if len(codecs) == 0 {
 		return nil, errors.New("it has no codec that gives bytes")
 	}
 	switch c := codecs[0].Configuration; codecs[0].Name {
-	case "bytes":
-		p.bigEndian = c.Endian == "big"
+	case "bytes", variableText:
+		if p.bigEndian = c.Endian == "big"; p.bigEndian && numeric != nil {
+			return nil, fmt.Errorf("the codec %.40q is not supported with big-endian bytes", numeric[0].Name)
+		}
 	case "sharding_indexed":
-		if len(codecs) > 1 {
-			return nil, fmt.Errorf("the codec %.40q around whole shards is not supported", codecs[1].Name)
+		if around := append(numeric, codecs[1:]...); len(around) > 0 {
+			return nil, fmt.Errorf("the codec %.40q around whole shards is not supported", around[0].Name)
 		}
 		return p, p.parseShard(d, codecs[0])
 	default:
 		return nil, fmt.Errorf("the codec %.40q is not supported", codecs[0].Name)
 	}
-	for _, c := range codecs[1:] {
-		name := strings.TrimPrefix(c.Name, "numcodecs.")
-		filter, known := filters[name]
-		if p.compressors, p.filters = append(p.compressors, name), append(p.filters, filter); !known || len(p.filters) > 4 {
-			return nil, fmt.Errorf("the codec %.40q is not supported", c.Name)
-		}
+	return p, p.parseFilters(numberType{d, p.bigEndian}, append(numeric, codecs[1:]...))
+}
+
+// bareName returns the name as version 2 has it.
+func (n named) bareName() string { return strings.TrimPrefix(n.Name, "numcodecs.") }
+
+const maxFilters = 8
+
+// parseFilters takes the codecs that the bytes of some numbers pass through.
+func (p *pipeline) parseFilters(numbers numberType, codecs []named) (err error) {
+	if len(codecs) > maxFilters {
+		return fmt.Errorf("it has more than %d codecs", maxFilters)
 	}
-	return p, nil
+	compressed := false
+	for _, c := range codecs {
+		name, settings := c.bareName(), c.Configuration.filterSettings
+		filter, known := byteFilter(name, settings, numbers.Size())
+		if isNumeric(name) && !compressed {
+			if filter, numbers, err = numericFilter(name, settings, numbers); err != nil {
+				return fmt.Errorf("the codec %.40q: %w", c.Name, err)
+			}
+		} else if !known {
+			return fmt.Errorf("the codec %.40q is not supported", c.Name)
+		}
+		p.names, p.filters, compressed = append(p.names, name), append(p.filters, filter), compressed || filter.Encoded == nil
+	}
+	return nil
 }
 
 func (p *pipeline) parseShard(d chunk.DType, codec named) (err error) {
@@ -226,7 +278,7 @@ func (p *pipeline) parseShard(d chunk.DType, codec named) (err error) {
 	entries := append(chunk.Grid{Shape: p.shape, Cell: c.ChunkShape}.Counts(), 2)
 	if p.index, err = parsePipeline(chunk.Uint64, entries, c.IndexCodecs); err != nil {
 		return err
-	} else if p.index.inner != nil || slices.ContainsFunc(p.index.compressors, func(name string) bool { return name != "crc32c" }) {
+	} else if p.index.inner != nil || slices.ContainsFunc(p.index.names, func(name string) bool { return name != "crc32c" }) {
 		return errors.New("its shard index has no fixed size")
 	} else if len(c.ChunkShape) != len(p.shape) || entries.Size()*8 > format.MaxMetadata {
 		return fmt.Errorf("its shard index is not valid, or is above the limit of %d bytes", format.MaxMetadata)

@@ -46,11 +46,22 @@ func jsonOf(v any) json.RawMessage {
 	return data
 }
 
+// objectOf is jsonOf for each field of a document.
+func objectOf(fields object) jsonObject {
+	document := jsonObject{}
+	for name, value := range fields {
+		document[name] = jsonOf(value)
+	}
+	return document
+}
+
 // node is an array or a group, and the name of its metadata.
 type node struct {
 	document string
 	metadata []byte
 	group    bool
+	// unreadable is why the metadata could not be had, or nil.
+	unreadable error
 }
 
 func getMetadata(ctx context.Context, bucket objects.Bucket, key string) ([]byte, error) {
@@ -93,7 +104,7 @@ func findNode(ctx context.Context, bucket objects.Bucket, key string) (n node, e
 	return n, cmp.Or(denied, fs.ErrNotExist)
 }
 
-// nodeAt is findZarrNode for a path.
+// nodeAt is findNode for a path.
 func nodeAt(ctx context.Context, place string) (objects.Bucket, node, error) {
 	bucket, err := objects.At(place)
 	if err != nil {
@@ -110,11 +121,23 @@ func (n node) version() int {
 	return 2
 }
 
-func (n node) array() (*array, error) {
-	if n.version() == 2 {
+// parse reads the metadata of an array of numbers or strings.
+func (n node) parse() (*array, error) {
+	if n.unreadable != nil {
+		return nil, n.unreadable
+	} else if n.version() == 2 {
 		return parseVersion2(n.metadata)
 	}
 	return parseVersion3(n.metadata)
+}
+
+// array is parse for numbers alone.
+func (n node) array() (*array, error) {
+	a, err := n.parse()
+	if a != nil && a.text != nil {
+		return nil, fmt.Errorf("unsupported dtype: it holds strings, %w", format.ErrNotNumbers)
+	}
+	return a, err
 }
 
 // outline is what can be told of any array, also one whose elements cannot be read.
@@ -126,6 +149,8 @@ type outline struct {
 	attributes jsonObject
 	hasFill    bool
 	fresh      bool // it is one of the job's own
+	// variable has its elements, if it is one of the job's own variables.
+	variable *format.Variable
 }
 
 var errNoArray = errors.New("it exists and is not a Zarr array")
@@ -173,7 +198,9 @@ func (o outline) describe(version int, a *array) format.Description {
 	}
 	// Most arrays of version 2 have a fill_value. It stands for missing elements only in those that follow CF.
 	followsCF := o.attributes[dimensionsAttribute] != nil || d.HasPacking()
-	if version == 2 && o.hasFill && followsCF {
+	if a.text != nil {
+		return d
+	} else if version == 2 && o.hasFill && followsCF {
 		d.FillValue = a.fill
 	} else if value := o.attributes[fillAttribute]; value != nil {
 		d.FillValue = decodeFillAttribute(a.dtype, value)

@@ -10,43 +10,108 @@ import (
 	"slices"
 	"syscall"
 
+	"golang.org/x/sync/errgroup"
+
 	"outcore/internal/base/host"
 	"outcore/internal/format"
 )
 
 func (writer) Publish(ctx context.Context, drafts []format.Draft) error {
+	for rest := asDrafts(drafts); len(rest) > 0; {
+		first := rest[0]
+		elsewhere := func(d draft) bool {
+			return d.Path != first.Path && (!d.inGroup() || !first.inGroup() || d.Zarr.Group != first.Zarr.Group)
+		}
+		if err := publishTogether(ctx, slices.DeleteFunc(slices.Clone(rest), elsewhere)); err != nil {
+			return err
+		}
+		rest = slices.DeleteFunc(rest, func(d draft) bool { return !elsewhere(d) })
+	}
+	return nil
+}
+
+// publishTogether publishes the drafts under one group, or one that is in none. The variables come first, and the last
+// draft keeps its temporary folder until all is done. So a publication that is repeated finds what is left to do.
+func publishTogether(ctx context.Context, drafts []draft) error {
+	last := drafts[len(drafts)-1]
+	unlock, err := last.lockGroup(ctx)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	descriptions, variables, err := nameWaiting(ctx, drafts)
+	if err != nil {
+		return err
+	}
+	groups := wholeGroups(drafts)
+	if !last.Remote() && !last.hasTemporary() {
+		groups, variables = nil, nil
+	}
+	consolidated, err := last.beginDataset(ctx, groups)
+	for i := 0; i < len(variables) && err == nil; i++ {
+		err = last.putVariable(ctx, variables[i])
+	}
+	if err != nil {
+		return err
+	}
+	publications, running := errgroup.WithContext(ctx)
+	if publications.SetLimit(1); !slices.ContainsFunc(drafts, func(d draft) bool { return d.Zarr == nil || !d.Zarr.EveryKey }) {
+		publications.SetLimit(16) // none has consolidated metadata to edit, or a group to make
+	}
+	for _, d := range drafts {
+		publications.Go(func() error { return d.publish(running, descriptions[d.Path], d.Path != last.Path) })
+	}
+	if err := publications.Wait(); err != nil {
+		return err
+	}
+	for _, d := range drafts {
+		if d.Group != nil && groups != nil && !slices.Contains(consolidated, d.Group.Path) {
+			consolidated = append(consolidated, d.Group.Path)
+		}
+	}
+	for _, group := range consolidated {
+		if err := last.consolidate(ctx, group); err != nil {
+			return err
+		}
+	}
+	if last.Remote() {
+		return nil
+	}
+	return os.RemoveAll(last.Temporary())
+}
+
+// nameWaiting returns the description of each draft that is yet to be published, by its path, and their variables.
+func nameWaiting(ctx context.Context, drafts []draft) (descriptions map[string]format.Description, variables []placed, err error) {
 	var waiting []draft
-	for _, d := range asDrafts(drafts) {
+	for _, d := range drafts {
 		if _, pending, err := d.pending(ctx); err != nil {
-			return fmt.Errorf("writing %s: %w", d.Path, err)
+			return nil, nil, fmt.Errorf("writing %s: %w", d.Path, err)
 		} else if pending != nil {
+			d.Shape, d.Description = pending.shape, pending.Description
 			waiting = append(waiting, d)
 		}
 	}
-	var names *namer
-	held, unlock := "", func() {}
-	defer func() { unlock() }()
-	for _, d := range asDrafts(drafts) {
-		var err error
-		if names == nil || d.inGroup() && d.Zarr.Group != held {
-			unlock()
-			if unlock, err = d.lockGroup(ctx); err != nil {
-				return err
-			}
-			// What was known of the group may have changed while it was not locked.
-			if names, held = newNamer(waiting), ""; d.inGroup() {
-				held = d.Zarr.Group
-			}
+	names, descriptions := newNamer(waiting), map[string]format.Description{}
+	for _, d := range waiting {
+		if descriptions[d.Path], err = names.name(ctx, d); err != nil {
+			return nil, nil, fmt.Errorf("writing %s: %w", d.Path, err)
 		}
-		if d.Remote() {
-			err = d.publishRemote(ctx, names)
-		} else {
-			err = d.publishLocal(ctx, names)
-		}
-		if err != nil {
-			return fmt.Errorf("writing %s: %w", d.Path, err)
-		}
-		waiting = slices.DeleteFunc(waiting, func(other draft) bool { return other.Path == d.Path })
+	}
+	err = names.loose(ctx, waiting)
+	return descriptions, names.variables, err
+}
+
+// publish gives the draft its name, if it has not got it, and may then remove a temporary folder.
+func (d draft) publish(ctx context.Context, description format.Description, tidy bool) (err error) {
+	if err = ctx.Err(); err != nil {
+		return err
+	} else if d.Remote() {
+		err = d.publishRemote(ctx, description)
+	} else if err = d.publishLocal(ctx, description); err == nil && tidy {
+		err = os.RemoveAll(d.Temporary())
+	}
+	if err != nil {
+		return fmt.Errorf("writing %s: %w", d.Path, err)
 	}
 	return nil
 }
@@ -71,14 +136,13 @@ func (d draft) hasTemporary() bool {
 }
 
 // publishLocal exchanges the folders. The pending metadata moves with the new one, and so says whether that is done.
-func (d draft) publishLocal(ctx context.Context, names *namer) error {
+func (d draft) publishLocal(ctx context.Context, description format.Description) error {
 	_, pending, err := d.pending(ctx)
 	if err != nil {
 		return err
 	}
 	if pending != nil {
-		documents, err := d.documents(ctx, pending, names)
-		for name, document := range documents {
+		for name, document := range d.described(pending.document, pending.dtype, description) {
 			err = errors.Join(err, d.putMetadata(ctx, d.folder(), name, document))
 		}
 		if err != nil {
@@ -87,11 +151,7 @@ func (d draft) publishLocal(ctx context.Context, names *namer) error {
 			return err
 		} else if err := d.withdraw(ctx); err != nil {
 			return err
-		}
-		if err = host.Rename(d.folder(), d.Target()); errors.Is(err, fs.ErrExist) {
-			err = errors.Join(host.Exchange(d.folder(), d.Target()), host.Sync(filepath.Dir(d.Target())))
-		}
-		if err != nil {
+		} else if err := replaceFolder(d.folder(), d.Target()); err != nil {
 			return err
 		}
 	}
@@ -107,12 +167,20 @@ func (d draft) finishLocal(ctx context.Context, published bool) error {
 	if err := os.Remove(filepath.Join(d.Target(), d.pendingName())); host.IgnoreMissing(err) != nil && !errors.Is(err, syscall.ENOTDIR) {
 		return err
 	}
+	return nil
+}
+
+// abandonLocal leaves the destination as it is now, with nothing beside it.
+func (d draft) abandonLocal(ctx context.Context) error {
+	if err := d.finishLocal(ctx, false); err != nil {
+		return err
+	}
 	return os.RemoveAll(d.Temporary())
 }
 
 // Discard also mends what a publication that failed has left.
 func (writer) Discard(ctx context.Context, of format.Draft) error {
-	d := draft{of}
+	d := draft{Draft: of}
 	if d.Remote() {
 		return d.discardRemote(ctx)
 	} else if !d.hasTemporary() {
@@ -124,7 +192,7 @@ func (writer) Discard(ctx context.Context, of format.Draft) error {
 	if pending != nil && errors.Is(err, fs.ErrNotExist) {
 		return os.RemoveAll(d.Temporary())
 	} else if !d.inGroup() {
-		return d.finishLocal(ctx, false)
+		return d.abandonLocal(ctx)
 	}
 	unlock, err := host.LockFolder(ctx, d.Zarr.Group)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -133,5 +201,5 @@ func (writer) Discard(ctx context.Context, of format.Draft) error {
 		return err
 	}
 	defer unlock()
-	return d.finishLocal(ctx, false)
+	return d.abandonLocal(ctx)
 }

@@ -84,7 +84,7 @@ func readConsolidatedArray(t *testing.T, group, member string, version int) (fil
 	if !c.lists(member, version) {
 		return files.Tensor{}, fs.ErrNotExist
 	}
-	n := node{document: draft{format.Draft{Address: format.Address{Zarr: &format.ZarrPlace{Version: version}}}}.documentName()}
+	n := node{document: draft{Draft: format.Draft{Address: format.Address{Zarr: &format.ZarrPlace{Version: version}}}}.documentName()}
 	n.metadata = c.entries[entryKeys(member, version)[0]]
 	a, err := n.array()
 	require.NoError(t, err)

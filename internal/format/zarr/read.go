@@ -6,37 +6,17 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"path"
 	"strings"
 
 	"outcore/internal/format"
 	"outcore/internal/format/objects"
 )
 
-func init() { format.Register(format.Codec{Open: openSource, Folder: writer{}}, format.ZarrEnding) }
-
-const (
-	maxDepth  = 8
-	maxArrays = 10000
-)
-
-// listArrays adds the keys of the arrays in a group and in the groups inside it.
-func listArrays(ctx context.Context, bucket objects.Bucket, group string, keys *[]string) error {
-	names, err := bucket.List(ctx, group)
-	for i := 0; i < len(names) && err == nil && len(*keys) < maxArrays; i++ {
-		key := path.Join(group, names[i])
-		switch n, failed := findNode(ctx, bucket, key); {
-		case errors.Is(failed, fs.ErrNotExist):
-		case failed != nil:
-			err = failed
-		case !n.group:
-			*keys = append(*keys, key)
-		case strings.Count(key, "/") < maxDepth:
-			err = listArrays(ctx, bucket, key, keys)
-		}
-	}
-	return err
+func init() {
+	format.Register(format.Codec{Open: openSource, List: list, Unlisted: unlisted, Folder: writer{}}, format.ZarrEnding)
 }
+
+var errNoMetadata = errors.New("there is no Zarr array there: it has no zarr.json, .zarray or .zgroup; any other format is known by its ending")
 
 func openSource(ctx context.Context, a format.Address) (format.Source, error) {
 	bucket, err := objects.At(a.Path)
@@ -44,42 +24,49 @@ func openSource(ctx context.Context, a format.Address) (format.Source, error) {
 		return nil, err
 	}
 	key := strings.Trim(a.Key, "/")
-	open := func(key string, n node, err error) (format.Source, error) {
-		if err != nil {
-			return nil, err
-		}
-		array, err := n.array()
-		if err != nil {
-			return nil, err
-		}
-		outline, err := n.outline(ctx, bucket)
-		if errors.Is(err, objects.ErrDeniedOrAbsent) { // an array need not have .zattrs
-			err = nil
-		}
-		description := outline.describe(n.version(), array)
-		chunks := array.chunks(bucket, key, a.Remote())
-		chunks.Stored.Encoding = description.Encoding(array.dtype)
-		return &source{chunks, ctx, bucket, n.document, description}, err
-	}
-	n, err := findNode(ctx, bucket, key)
 	if key != "" && !fs.ValidPath(key) {
 		return nil, fmt.Errorf("%q is not the key of an array", key)
-	} else if errors.Is(err, fs.ErrNotExist) && key == "" {
-		return nil, errors.New("there is no Zarr array there: it has no zarr.json, .zarray or .zgroup")
-	} else if !errors.Is(err, fs.ErrNotExist) && !n.group {
-		return open(key, n, err)
 	}
-	group, keys := key, []string{}
+	n, err := findNode(ctx, bucket, key)
+	if errors.Is(err, fs.ErrNotExist) && key == "" {
+		return nil, errNoMetadata
+	} else if !errors.Is(err, fs.ErrNotExist) && !n.group {
+		n.unreadable = err
+		return member{key, n}.open(ctx, bucket, a.Remote())
+	}
+	group := key
 	if key = ""; err != nil {
 		group, key = "", group
 	}
-	if err := listArrays(ctx, bucket, group, &keys); err != nil {
+	members, err := walk(ctx, bucket, group)
+	if err != nil {
 		return nil, err
 	}
-	return format.Choose(key, keys, func(i int) (format.Source, error) {
-		n, err := findNode(ctx, bucket, keys[i])
-		return open(keys[i], n, err)
-	})
+	g := newOpenGroup(ctx, bucket, a.Remote())
+	for _, m := range members {
+		g.add(m)
+	}
+	return format.Choose(key, g.Keys, g.Open)
+}
+
+// open opens an array of numbers.
+func (m member) open(ctx context.Context, bucket objects.Bucket, remote bool) (format.Source, error) {
+	a, err := m.array()
+	if err != nil {
+		return nil, err
+	}
+	description, err := m.describe(ctx, bucket, a)
+	chunks := a.chunks(bucket, m.key, remote)
+	chunks.Stored.Encoding = description.Encoding(a.dtype)
+	return &source{chunks, ctx, bucket, m.document, description}, err
+}
+
+func (m member) describe(ctx context.Context, bucket objects.Bucket, a *array) (format.Description, error) {
+	o, err := m.outline(ctx, bucket)
+	if errors.Is(err, objects.ErrDeniedOrAbsent) { // an array need not have .zattrs
+		err = nil
+	}
+	return o.describe(m.version(), a), err
 }
 
 type source struct {

@@ -64,7 +64,7 @@ func (d draft) final(ctx context.Context, bucket objects.Bucket) (documents map[
 	return documents, err
 }
 
-func (d draft) publishRemote(ctx context.Context, names *namer) error {
+func (d draft) publishRemote(ctx context.Context, description format.Description) error {
 	bucket, pending, err := d.pending(ctx)
 	if err != nil {
 		return err
@@ -73,7 +73,7 @@ func (d draft) publishRemote(ctx context.Context, names *namer) error {
 	}
 	documents, err := d.final(ctx, bucket)
 	if err == nil && documents == nil {
-		documents, err = d.beginRemote(ctx, bucket, pending, names)
+		documents, err = d.beginRemote(ctx, bucket, pending, description)
 	}
 	if err != nil {
 		return err
@@ -82,11 +82,8 @@ func (d draft) publishRemote(ctx context.Context, names *namer) error {
 }
 
 // beginRemote does all that can be undone.
-func (d draft) beginRemote(ctx context.Context, bucket objects.Bucket, pending *pendingArray, names *namer) (map[string]jsonObject, error) {
-	documents, err := d.documents(ctx, pending, names)
-	if err == nil {
-		err = d.makeGroups(ctx)
-	}
+func (d draft) beginRemote(ctx context.Context, bucket objects.Bucket, pending *pendingArray, description format.Description) (map[string]jsonObject, error) {
+	documents, err := d.described(pending.document, pending.dtype, description), d.makeGroups(ctx)
 	if err == nil && pending.Staged {
 		err = d.withdraw(ctx)
 	}

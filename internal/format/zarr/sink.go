@@ -5,7 +5,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"outcore/chunk"
 	"outcore/internal/base/host"
@@ -18,26 +17,37 @@ type sink struct {
 	draft
 	bucket objects.Bucket
 	prefix string // of each key
+	// outer and inner are the draft's cells.
+	outer, inner chunk.Shape
 }
 
 func (s *sink) Write(ctx context.Context, box chunk.Region, tile strided.Array, scratch []byte) error {
-	encoder := compressors.Get().(*compressor)
-	defer compressors.Put(encoder)
 	grid, size := chunk.Grid{Shape: s.Shape, Cell: s.Chunk}, s.Chunk.Size()*tile.Size
 	for o := range grid.Overlaps(box) {
-		elements, dense := tile.Box(o.InRegion).Bytes()
-		if partial := !slices.Equal(o.Shape, s.Chunk); partial || !dense {
-			if elements = scratch[:size]; partial {
-				clear(elements)
-			}
-			strided.Copy(strided.Dense(elements, tile.Size, s.Chunk).Box(o.InCell), tile.Box(o.InRegion))
+		var data []byte
+		if s.inner != nil {
+			data = s.appendShard(scratch[size:size], tile.Box(o.InRegion), scratch)
+		} else {
+			data = s.appendChunk(scratch[size:size], tile.Box(o.InRegion), s.Chunk, scratch)
 		}
-		frame := encoder.compress(scratch[size:size], elements, int(size-o.Shape.Size()*tile.Size))
-		if err := errors.Join(s.put(ctx, s.prefix+s.keys(len(s.Shape)).of(grid.Box(o.Cell), s.Chunk), frame), ctx.Err()); err != nil {
+		if err := errors.Join(s.put(ctx, s.prefix+s.keys(len(s.Shape)).of(grid.Box(o.Cell), s.Chunk), data), ctx.Err()); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// appendChunk appends a chunk of some shape, with elements that start at its corner. It may use the start of scratch.
+func (s *sink) appendChunk(dst []byte, elements strided.Array, cell chunk.Shape, scratch []byte) []byte {
+	size := cell.Size() * elements.Size
+	whole, dense := elements.Bytes()
+	if partial := elements.Len() < cell.Size(); partial || !dense {
+		if whole = scratch[:size]; partial {
+			clear(whole)
+		}
+		strided.Copy(strided.Dense(whole, elements.Size, cell).Box(chunk.Whole(elements.Shape())), elements)
+	}
+	return s.codec().encode(dst, whole, int(elements.Size), int(size-elements.Len()*elements.Size))
 }
 
 // put writes a chunk. A task that runs again writes the same bytes over the old ones, so no reader sees them missing.

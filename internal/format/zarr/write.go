@@ -1,6 +1,7 @@
 package zarr
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -29,7 +30,28 @@ import (
 
 type writer struct{}
 
-type draft struct{ format.Draft }
+type draft struct {
+	format.Draft
+	// staging, if not empty, is the temporary folder of another draft, which this one shares.
+	staging string
+}
+
+// Temporary returns the folder that a local draft has to itself, or shares.
+func (d draft) Temporary() string {
+	if d.staging != "" {
+		return d.staging
+	}
+	return d.Draft.Temporary()
+}
+
+func (d draft) codec() codec {
+	var text string
+	if d.Zarr != nil {
+		text = d.Zarr.Codec
+	}
+	c, _ := parseCodec(text) // Writable has checked it
+	return c
+}
 
 func (d draft) inGroup() bool { return d.Zarr != nil && d.Zarr.Group != "" }
 
@@ -72,24 +94,51 @@ func (writer) Writable(ctx context.Context, a *format.Address) (err error) {
 	if a.Remote() {
 		a.Path = "s3:/" + path.Clean(strings.TrimPrefix(a.Path, "s3:/"))
 	}
-	if !a.Chunked() {
-		return errors.New("its name would be taken for a file of another format")
+	var asked format.ZarrPlace
+	if a.Format = format.ZarrEnding; a.Zarr != nil {
+		asked = *a.Zarr
 	}
 	if a.Zarr, err = findGroups(ctx, a.Path); err == nil && a.Zarr.Group == "" && a.Target() != a.Path {
 		a.Zarr, err = findGroups(ctx, a.Target())
 	}
-	if err != nil {
-		return err
+	if err == nil {
+		err = adopt(a.Zarr, asked)
 	}
-	old, err := oldArray(ctx, *a)
+	if err == nil {
+		err = settleKeys(ctx, a)
+	}
 	if err != nil {
 		return err
-	} else if a.Remote() {
-		a.Zarr.Replaces, a.BareKeys = old.firstKey, a.Zarr.Version == 3 && formOf(old.firstKey) == prefixedKeys
-	} else if a.Zarr.Group != "" {
+	} else if a.Zarr.Group == "" && a.Zarr.Replaces == "" && !format.InZarr(a.Path) {
+		return errors.New("the ending gives the format, and it has none that is known; a stored tensor is written @NAME")
+	} else if a.Zarr.Group != "" && !a.Remote() {
 		a.Zarr.Staging = format.NearestExisting(filepath.Dir(a.Target()))
 	}
 	return checkGroups(ctx, *a)
+}
+
+// adopt adds what is asked for to a place, whose version is that of a group which is there, or else 0.
+func adopt(p *format.ZarrPlace, asked format.ZarrPlace) error {
+	if p.Version != 0 && asked.Version != 0 && p.Version != asked.Version {
+		return fmt.Errorf("its group is of Zarr version %d, and cannot hold an array of version %d", p.Version, asked.Version)
+	}
+	asked.Version, asked.Group, asked.Member = cmp.Or(p.Version, asked.Version, 3), p.Group, p.Member
+	if *p = asked; p.Version != 2 && p.Version != 3 {
+		return fmt.Errorf("Zarr has the versions 2 and 3, not %d", p.Version) //nolint:staticcheck // it is a name
+	} else if p.Version == 2 && p.Sharded {
+		return errors.New("version 2 of Zarr has no shards")
+	}
+	_, err := parseCodec(p.Codec)
+	return err
+}
+
+// settleKeys refuses to replace anything but an array, and in S3 chooses keys that it does not use.
+func settleKeys(ctx context.Context, a *format.Address) error {
+	old, err := oldArray(ctx, *a)
+	if a.Remote() {
+		a.Zarr.Replaces, a.BareKeys = old.firstKey, a.Zarr.Version == 3 && formOf(old.firstKey) == prefixedKeys
+	}
+	return err
 }
 
 // checkGroups checks that the groups around a destination can be made, and their consolidated metadata updated.
@@ -139,7 +188,7 @@ func oldArray(ctx context.Context, a format.Address) (old outline, err error) {
 
 func asDrafts(drafts []format.Draft) (converted []draft) {
 	for _, d := range drafts {
-		converted = append(converted, draft{d})
+		converted = append(converted, draft{Draft: d})
 	}
 	return converted
 }
@@ -147,65 +196,74 @@ func asDrafts(drafts []format.Draft) (converted []draft) {
 func (writer) Check(ctx context.Context, drafts []format.Draft) (warnings []string, err error) {
 	names := newNamer(asDrafts(drafts))
 	for _, d := range asDrafts(drafts) {
-		if !d.inGroup() {
-			continue
-		}
-		var more []string
-		old, err := oldArray(ctx, d.Address)
-		if err == nil {
-			err = d.checkDType()
-		}
-		if err == nil {
-			_, more, err = names.name(ctx, d, d.Shape, old)
+		if err = d.checkDType(); err == nil && d.inGroup() {
+			_, err = names.name(ctx, d)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("cannot write %s: %w", d.Path, err)
 		}
-		warnings = append(warnings, more...)
 	}
-	return warnings, nil
+	err = names.loose(ctx, asDrafts(drafts))
+	return names.warnings, err
 }
 
 // checkDType refuses a type that would keep zarr-python from opening a group.
 func (d draft) checkDType() error {
-	if d.DType != chunk.BFloat16 || !d.inGroup() {
+	if d.DType != chunk.BFloat16 {
 		return nil
+	} else if d.inGroup() {
+		return fault.Refusef(`Python cannot list a Zarr group that holds bfloat16; use astype("float32"), or write an array of its own`)
+	} else if d.version() == 2 {
+		return fault.Refusef(`version 2 of Zarr has no bfloat16; use astype("float32")`)
 	}
-	return fault.Refusef(`Python cannot list a Zarr group that holds bfloat16; use astype("float32"), or write an array of its own`)
+	return nil
 }
 
-// metadata returns that of the draft, without attributes or dimensions.
-func (d draft) metadata() map[string]any {
-	type object = map[string]any
+// metadata returns that of the draft, without attributes or dimensions. A draft without a dtype holds strings.
+func (d draft) metadata() object {
 	keys := d.keys(len(d.Shape))
 	if d.version() == 2 { // xarray would take any fill_value for a missing element, and every chunk is written
-		return object{
+		m := object{
 			"zarr_format": 2, "shape": d.Shape, "chunks": d.Chunk, "dtype": format.TypeCode(d.DType), "fill_value": nil, "order": "C",
-			"filters": nil, "dimension_separator": keys.separator, "compressor": object{"id": "zstd", "level": 1},
+			"filters": nil, "dimension_separator": keys.separator, "compressor": d.codec().compressor(),
 		}
+		if d.DType == 0 {
+			m["dtype"], m["filters"] = "|O", []object{{"id": variableText}}
+		}
+		return m
 	}
 	encoding := "default"
 	if keys.prefix == "" {
 		encoding = "v2"
 	}
-	return object{
-		"zarr_format": 3, "node_type": "array", "shape": d.Shape, "data_type": d.DType, "attributes": object{},
-		"fill_value":         encodeFill(d.DType, make([]byte, d.DType.Size()), false),
-		"chunk_grid":         object{"name": "regular", "configuration": object{"chunk_shape": d.Chunk}},
+	outer, inner := d.cells()
+	m := object{
+		"zarr_format": 3, "node_type": "array", "shape": d.Shape, "attributes": object{},
+		"chunk_grid":         object{"name": "regular", "configuration": object{"chunk_shape": outer}},
 		"chunk_key_encoding": object{"name": encoding, "configuration": object{"separator": keys.separator}},
-		"codecs": []object{
-			{"name": "bytes", "configuration": object{"endian": "little"}}, {"name": "zstd", "configuration": object{"level": 1, "checksum": true}},
-		},
 	}
+	if d.DType == 0 {
+		m["data_type"], m["fill_value"], m["codecs"] = "string", "", d.codec().after(object{"name": variableText, "configuration": object{}}, 1)
+		return m
+	}
+	bytes := object{"name": "bytes", "configuration": object{"endian": "little"}}
+	m["data_type"], m["fill_value"], m["codecs"] = d.DType, encodeFill(d.DType, make([]byte, d.DType.Size()), false), d.codec().after(bytes, d.DType.Size())
+	if inner != nil {
+		m["codecs"] = []object{{"name": "sharding_indexed", "configuration": object{
+			"chunk_shape": inner, "codecs": m["codecs"], "index_codecs": []object{bytes, {"name": "crc32c"}}, "index_location": "end",
+		}}}
+	}
+	return m
 }
 
 func (writer) Create(ctx context.Context, of format.Draft) (format.Sink, error) {
-	d := draft{of}
+	d := draft{Draft: of}
 	bucket, err := objects.At(d.folder())
 	if err = errors.Join(err, d.checkDType()); err != nil {
 		return nil, err
 	}
 	s := &sink{draft: d, bucket: bucket}
+	s.outer, s.inner = d.cells()
 	metadata, form := d.metadata(), formOf(d.keys(len(d.Shape)).first(len(d.Shape)))
 	notes := pendingNotes{Description: d.Description, Staged: d.Zarr != nil && form == formOf(d.Zarr.Replaces)}
 	if metadata[notesField] = notes; notes.Staged {
@@ -217,7 +275,7 @@ func (writer) Create(ctx context.Context, of format.Draft) (format.Sink, error) 
 }
 
 func (writer) Started(ctx context.Context, d format.Draft) bool {
-	_, pending, err := draft{d}.pending(ctx)
+	_, pending, err := draft{Draft: d}.pending(ctx)
 	return err == nil && pending != nil
 }
 
@@ -267,46 +325,31 @@ func (d draft) documentName() string {
 	return zarrJSON
 }
 
-// placing lists the attributes that tie an array to others in its group. They hold as long as its dimensions do.
-var placing = []string{"coordinates", "grid_mapping"}
-
-// documents returns the draft's metadata as it is published, by name.
-func (d draft) documents(ctx context.Context, p *pendingArray, names *namer) (map[string]jsonObject, error) {
-	old, err := oldArray(ctx, d.Address)
-	if err != nil {
-		return nil, err
-	}
-	d.Description = p.Description
-	dimensions, _, err := names.name(ctx, d, p.shape, old)
-	if err != nil {
-		return nil, err
-	}
-	document, attributes := maps.Clone(p.document), jsonObject{}
-	for _, name := range placing {
-		if value := old.attributes[name]; value != nil && slices.Equal(dimensions, old.dimensions) {
-			attributes[name] = value
-		}
-	}
-	maps.Copy(attributes, p.Description.Attributes)
-	if fill := p.Description.FillValue; len(fill) == int(p.dtype.Size()) {
-		if document["fill_value"] = jsonOf(encodeFill(p.dtype, fill, false)); d.version() == 3 {
-			attributes[fillAttribute] = jsonOf(encodeFill(p.dtype, fill, true))
+// described returns an array's metadata with a description in it, by name.
+func (d draft) described(document jsonObject, dtype chunk.DType, description format.Description) map[string]jsonObject {
+	document, attributes := maps.Clone(document), jsonObject{}
+	maps.Copy(attributes, description.Attributes)
+	if fill := description.FillValue; dtype != 0 && len(fill) == int(dtype.Size()) {
+		if document["fill_value"] = jsonOf(encodeFill(dtype, fill, false)); d.version() == 3 {
+			attributes[fillAttribute] = jsonOf(encodeFill(dtype, fill, true))
 		}
 	}
 	if d.version() == 2 {
-		attributes[dimensionsAttribute] = jsonOf(dimensions)
-		return map[string]jsonObject{zArray: document, zAttrs: attributes}, nil
+		if d.inGroup() || description.Dimensions != nil && !slices.Contains(description.Dimensions, "") {
+			attributes[dimensionsAttribute] = jsonOf(append([]string{}, description.Dimensions...))
+		}
+		return map[string]jsonObject{zArray: document, zAttrs: attributes}
 	}
-	if document["attributes"] = jsonOf(attributes); len(dimensions) > 0 {
-		nullable := make([]any, len(dimensions))
-		for axis, name := range dimensions {
+	if document["attributes"] = jsonOf(attributes); len(description.Dimensions) > 0 {
+		nullable := make([]any, len(description.Dimensions))
+		for axis, name := range description.Dimensions {
 			if name != "" {
 				nullable[axis] = name
 			}
 		}
 		document["dimension_names"] = jsonOf(nullable)
 	}
-	return map[string]jsonObject{zarrJSON: document}, nil
+	return map[string]jsonObject{zarrJSON: document}
 }
 
 func putDocument(ctx context.Context, bucket objects.Bucket, name string, document any) error {
