@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	_ "embed"
 	"errors"
 	"fmt"
@@ -15,21 +16,26 @@ var datasetsScript string
 // datasetJob is a job on a file that another library writes. Its other parts are in datasets.py, under its name.
 type datasetJob struct {
 	name, program string
-	// args are submit's, after the program. The input is named x.* and the output out.*.
+	// args are submit's, after the program. The input is named x.* and the output out.*. Without them, the job is xarray
+	// code that runs on the Python package as it does on Dask.
 	args []string
 }
 
 var datasetJobs = []datasetJob{
 	{"netcdf", "x", []string{"x=x.nc:t2m", "-o", "out.zarr/t2m", "--chunk", "1,721,1440"}},
+	{"tiff", "x.max(axis=0)", []string{"x=x.tif", "-o", "out.npy"}},
+	{"anomaly", `t.groupby("time.month") - t.groupby("time.month").mean()`, nil},
+	{"rolling", "t.rolling(time=30).mean()", nil},
+	{"quantile", `t.quantile(0.9, "time")`, nil},
 }
 
 // daskSchedulers are the ways to run Dask, of which the fastest counts. Threads wait for each other in the HDF5 library.
 var daskSchedulers = [][]string{{"PEER_SCHEDULER=threads"}, {"PEER_SCHEDULER=processes"}}
 
-// datasets times jobs on NetCDF and TIFF files, beside their own libraries with Dask.
+// datasets times jobs on NetCDF, TIFF and Zarr files, beside their own libraries with Dask.
 func datasets(s *settings) error {
 	if s.python == "" {
-		return errors.New("--python must name a Python with xarray, netCDF4, h5py, zarr, dask and distributed, which writes the inputs")
+		return errors.New("--python must name a Python with outcore, xarray, netCDF4, h5py, tifffile, zarr, dask and distributed")
 	}
 	var rows []row
 	for _, j := range datasetJobs {
@@ -49,6 +55,15 @@ func datasets(s *settings) error {
 	return s.report(rows)
 }
 
+// runDataset runs a job on outcore. From Python, its peak is that of the larger of Python and the service.
+func (s *settings) runDataset(j datasetJob, size string) (ran, error) {
+	if j.args != nil {
+		return s.submit(append([]string{"run", j.program}, j.args...)...)
+	}
+	done, err := s.timePython(s.forPackage(), datasetsScript, "ours", j.name, size)
+	return done, cmp.Or(err, s.checkPeak(done))
+}
+
 func (s *settings) timeDataset(j datasetJob) (row, error) {
 	r := row{Job: j.name, Program: j.program, Measures: map[string]*measure{}}
 	size := strconv.FormatInt(int64(s.size), 10)
@@ -64,7 +79,7 @@ func (s *settings) timeDataset(j datasetJob) (row, error) {
 	dask := &contender{daskSchedulers}
 	for run := range s.runs {
 		prepare()
-		done, err := s.submit(append([]string{"run", j.program}, j.args...)...)
+		done, err := s.runDataset(j, size)
 		if err == nil && run == 0 {
 			err = s.runPython(nil, datasetsScript, "check", j.name, size).Err()
 		}

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -50,7 +51,8 @@ func main() {
 	root := suite("loadtest", "Time the operations beside the disk and the peers (10^9 elements, 512MiB)", 1e9, "512MiB", benchmark)
 	root.AddCommand(
 		suite("everyday", "Time ordinary programs beside NumPy in memory: maths, reductions, moves and products (4e8, 512MiB)", 4e8, "512MiB", everyday),
-		suite("datasets", "Time jobs on NetCDF and TIFF files beside their own libraries with Dask (1e9, 512MiB)", 1e9, "512MiB", datasets),
+		suite("datasets", "Time jobs on NetCDF and TIFF files, and xarray code, beside Dask (1e9, 512MiB)", 1e9, "512MiB", datasets),
+		suite("python", "Measure the Python package: its memory during a sort, and the building of a graph (1e9, 512MiB)", 1e9, "512MiB", pythonPackage),
 		&cobra.Command{Use: "chart PICTURE RESULTS...", Short: "Draw what --json wrote in one chart", Args: cobra.MinimumNArgs(2), RunE: func(_ *cobra.Command, args []string) error {
 			return chartFiles(args[0], args[1:])
 		}},
@@ -173,11 +175,15 @@ type ran struct {
 // submit runs a command that reports a job, and holds it to the budget.
 func (s *settings) submit(args ...string) (r ran, err error) {
 	r.Outcome = s.rig.Submit(append([]string{"--json"}, args...)...)
-	if err = r.JSON(&r); err == nil && r.Peak > s.budget && !s.isBaseline {
-		err = fmt.Errorf("its peak of %d MiB is above the budget", r.Peak>>20)
-	}
-	if err != nil {
+	if err = cmp.Or(r.JSON(&r), s.checkPeak(r)); err != nil {
 		err = fmt.Errorf("submit %q: %w", args, err)
 	}
 	return r, err
+}
+
+func (s *settings) checkPeak(r ran) error {
+	if r.Peak > s.budget && !s.isBaseline {
+		return fmt.Errorf("its peak of %d MiB is above the budget", r.Peak>>20)
+	}
+	return nil
 }

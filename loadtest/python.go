@@ -2,8 +2,12 @@ package main
 
 import (
 	"cmp"
+	_ "embed"
+	"errors"
+	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -30,6 +34,24 @@ func (s *settings) timePython(variables []string, script string, args ...string)
 	}
 	done.Seconds, err = strconv.ParseFloat(strings.TrimSpace(done.Stdout), 64)
 	return done, err
+}
+
+// forPackage returns the variables with which the Python package runs the build that is measured, in the suite's folder.
+func (s *settings) forPackage() []string {
+	return append([]string{"OUTCORE_SUBMIT=" + filepath.Join(s.rig.Bin, "submit"), "OUTCORE_STORE=" + s.path("store")}, s.rig.Env...)
+}
+
+//go:embed package.py
+var packageScript string
+
+// pythonPackage measures what the Python package costs beyond its service.
+func pythonPackage(s *settings) error {
+	if s.python == "" {
+		return errors.New("--python must name a Python in which outcore is installed")
+	}
+	done := ran{Outcome: s.runPython(s.forPackage(), packageScript, strconv.FormatInt(int64(s.size), 10))}
+	fmt.Printf("%sthe service's peak: %d MiB of %d\n", done.Stdout, done.Peak>>20, s.budget>>20)
+	return cmp.Or(done.Err(), s.checkPeak(done))
 }
 
 // contender is the sets of variables with which a peer may be at its best for a program.

@@ -274,7 +274,9 @@ func (v value) dtype(otherwise chunk.DType) chunk.DType {
 			return d
 		}
 		d, err := chunk.ParseDType(strings.NewReplacer("<", "", "=", "", "|", "", "?", "b1").Replace(data))
-		v.check(err)
+		if err != nil {
+			v.raise(calls.TypeError, "%v", err)
+		}
 		return d
 	}
 	v.mustBe(`a dtype such as "float32"`)

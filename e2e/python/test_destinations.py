@@ -58,14 +58,14 @@ class GroupTest(Case):
             data = self.write(version, {"_FillValue": -9.5})
             xr.Dataset().to_zarr(self.path("e.zarr"), mode="w", zarr_format=5 - version)
             self.submit("run", "a = x; b = h", "x=d.zarr:t", "h=d.zarr:height", "-o", "a=e.zarr/t", "-o", "b=e.zarr/height")
-            self.assert_holds(data[["t"]].drop_vars("lon").drop_attrs(deep=False), "e.zarr")
+            self.assert_holds(data[["t"]].drop_attrs(deep=False), "e.zarr")
 
     def test_other_shapes_get_dimensions_of_their_own(self) -> None:
         for version in (2, 3):
             data = self.write(version)
             program = "t = x[:3] * 1; m = x.mean(0); s = x.sum(); time = arange(8)"
             self.submit("run", program, "x=d.zarr:u", *(f"--output={name}=d.zarr/{name}" for name in ("t", "m", "s", "time")))
-            new = {"t": (("t_dim_0", "lon"), -T[:3]), "m": ("m_dim_0", -T.mean(0)), "s": -T.sum(), "time": np.arange(8)}
+            new = {"t": (("t_dim_0", "lon"), -T[:3]), "m": ("lon", -T.mean(0)), "s": -T.sum(), "time": np.arange(8)}
             self.assert_holds(data.assign(new))
             self.assertIn("coordinate", self.submit("run", "1", "-o", "d.zarr/lon", status=2))
             self.assertIn("bfloat16", self.submit("run", 'ones(2, "bfloat16")', "-o", "d.zarr/b", status=2))
@@ -92,12 +92,13 @@ class GroupTest(Case):
             self.assertEqual(xr.open_datatree(self.path("d.zarr"), engine="zarr", chunks=None)["a/new/deep/t"].dims, ("time", "lon"))
 
     def test_a_missing_group_is_created(self) -> None:
-        self.write(2)
+        data = self.write(2)
         self.submit("run", "take(x, x.astype(int)[0])", "x=d.zarr:u", "-o", "new.zarr/a/t", status=1)
         self.assertFalse(os.path.exists(self.path("new.zarr")))
         self.submit("run", "x + 1", "x=d.zarr:u", "-o", "new.zarr/a/t", "-o", "new.zarr/b/t")
         for group in "ab":
-            xr.testing.assert_identical(xr.open_zarr(self.path("new.zarr"), group=group, chunks=None), xr.Dataset({"t": (("time", "lon"), 1 - T)}))
+            want = xr.Dataset({"t": (("time", "lon"), 1 - T)}, data.coords)
+            xr.testing.assert_identical(xr.open_zarr(self.path("new.zarr"), group=group, chunks=None), want)
 
     def test_the_levels_of_a_pyramid_keep_their_names(self) -> None:
         root = zarr.open_group(self.path("p.zarr"), mode="w")

@@ -82,9 +82,21 @@ class ZarrTest(Case):
             self.assert_same(zarr.open_array(self.path("o.zarr"), mode="r")[...], noise, chunk)
             self.assert_reads("o.zarr", noise)
 
+    def test_numeric_filters(self):
+        x = VOLUME.astype("f4") / 7
+        for codec in (
+            numcodecs.Delta("f4"),
+            numcodecs.FixedScaleOffset(3, 10, "f4", "i4"),
+            numcodecs.Quantize(2, "f4"),
+            numcodecs.BitRound(9),
+            numcodecs.AsType("f2", "f4"),
+        ):
+            self.write(x, zarr_format=2, filters=[codec])
+            self.assert_reads("x.zarr", zarr.open_array(self.path("x.zarr"))[...])
+
     def test_what_cannot_be_read(self):
-        self.write(VOLUME, zarr_format=2, filters=[numcodecs.Delta("u2")])
-        self.assert_refuses("x.zarr", "delta")
+        self.write(VOLUME, zarr_format=2, compressors=numcodecs.LZMA())
+        self.assert_refuses("x.zarr", "lzma")
         self.write(np.array(["a"]))
         self.assert_refuses("x.zarr", "dtype")
         self.write(VOLUME, chunks=VOLUME.shape)

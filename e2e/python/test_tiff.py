@@ -28,7 +28,7 @@ class TIFFTest(Case):
         self.check(STACK * (1 - 2j), byteorder=">")
 
     def test_shapes(self):
-        for shape in ((90,), (1, 70, 90), (2, 1, 3, 70, 90, 1), (5, 1), (3, 1, 7)):
+        for shape in ((1, 90), (1, 70, 90), (2, 1, 3, 70, 90, 1), (5, 1), (3, 1, 7)):
             for options in ({}, {"compression": "zlib"}, {"metadata": None}):
                 self.check(np.resize(STACK, shape), **options)
         five = STACK.reshape(1, 3, 2, 70, 90)

@@ -81,20 +81,22 @@ func (d Description) signedness(stored chunk.DType) chunk.DType {
 	return stored
 }
 
-// addMissing adds the elements that stand for missing ones. It reports whether the attributes name any number but NaN,
-// which makes the result a float even if no element can equal it.
+// addMissing adds the elements that stand for missing ones. It reports whether the attributes name anything but NaN,
+// which makes the result a float even if no element can equal it, as none equals the text "-1.e+34f".
 func (d Description) addMissing(e *exec.Encoding) (masked bool) {
 	if d.FillValue != nil && !isNaN(e.Stored, d.FillValue) {
 		masked, e.Missing, e.Attributes = true, [][]byte{d.FillValue}, append(e.Attributes, "_FillValue")
 	}
-	numbers := slices.DeleteFunc(numbersIn(d.Attributes["missing_value"]), func(n string) bool { return math.IsNaN(floatOf(n)) })
+	missing := d.Attributes["missing_value"]
+	isText := bytes.HasPrefix(missing, []byte(`"`)) && numbersIn(missing) == nil
+	numbers := slices.DeleteFunc(numbersIn(missing), func(n string) bool { return math.IsNaN(floatOf(n)) })
 	for _, number := range numbers {
 		element, exact := ElementOf(e.Stored, number)
 		if exact && !slices.ContainsFunc(e.Missing, func(known []byte) bool { return bytes.Equal(known, element) }) {
 			e.Missing = append(e.Missing, element)
 		}
 	}
-	if len(numbers) > 0 {
+	if len(numbers) > 0 || isText {
 		masked, e.Attributes = true, append(e.Attributes, "missing_value")
 	}
 	return masked

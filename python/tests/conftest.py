@@ -34,7 +34,7 @@ def start(tmp_path: Path) -> Iterator[Start]:
     yield run
     for process in started:
         process.kill()
-        process.communicate()
+        process.wait()
 
 
 def ask(path: str) -> Any:

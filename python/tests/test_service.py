@@ -163,7 +163,7 @@ def test_a_server_in_the_place_of_the_child(start: Start, tmp_path: Path) -> Non
     with subprocess.Popen(command, cwd=shared, env=os.environ | {"OUTCORE_TOKEN": "a-token-for-this-test"}, stdout=subprocess.PIPE) as server:
         try:
             assert server.stdout
-            url = json.loads(server.stdout.readline())["url"]
+            url = json.loads(b"".join(iter(server.stdout.readline, b"}\n")) + b"}")["url"]
             script = start(f"""
                 import numpy as np
                 def failure(do):

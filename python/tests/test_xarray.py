@@ -19,7 +19,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:Consolidated metadata", "ignore:
 def memory() -> xr.Dataset:
     random = np.random.default_rng(0)
     t = random.normal(280, 10, (400, 6, 8)).astype("f4")
-    t[random.random(t.shape) < 0.05] = t[:, 0, 0] = np.nan
+    t[random.random(t.shape) < 0.05] = t[:, 1, 1] = np.nan
     dims = ("time", "lat", "lon")
     return xr.Dataset(
         {"t": (dims, t, {"units": "K"}), "n": (dims, random.integers(0, 9, t.shape, "i2")), "land": (dims[1:], random.random((6, 8)) < 0.5)},
@@ -99,7 +99,7 @@ def test_groups_take_one_pass(name: str, lazy: xr.Dataset) -> None:
 def test_a_quantile_stays_lazy_without_dask(memory: xr.Dataset, lazy: xr.Dataset) -> None:
     with mock.patch("xarray.core.variable.module_available", return_value=False):
         got = lazy.t.quantile(0.5, "time")
-    assert "quantile" in oc.explain(got.data)
+    assert "select" in oc.explain(got.data)
     xr.testing.assert_allclose(got.compute(), memory.t.quantile(0.5, "time"))
 
 

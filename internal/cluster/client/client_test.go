@@ -103,13 +103,13 @@ func TestWhatAZarrOutputInherits(t *testing.T) {
 	d, err := files.Draft(t, "job", folder+"/x.zarr", x)
 	require.NoError(t, err)
 	d.Description = format.Description{Dimensions: []string{"y", "x"}, Attributes: map[string]json.RawMessage{
-		"scale_factor": []byte("0.5"), "history": []byte(`"` + strings.Repeat("a", attributeBytes) + `"`),
+		"scale_factor": []byte("0.5"), "history": []byte(`"` + strings.Repeat("a", int(labelRoom(s.budget.Memory))) + `"`),
 	}}
 	files.Fill(t, d, x)
 	require.NoError(t, format.Publish(t.Context(), d))
 	for program, want := range map[string]struct{ named, packed bool }{
-		"x[::-1]": {true, true}, "x[x > 1]": {false, true}, "pad(concatenate([x, x]), 1, 'edge')": {false, true},
-		"x + 1": {true, false}, "decode(x)": {true, false}, "pad(x, 1)": {false, false},
+		"x[::-1]": {true, true}, "x[x > 1]": {false, true}, "pad(concatenate([x, x]), 1, 'edge')": {true, true},
+		"x + 1": {true, false}, "decode(x)": {true, false}, "pad(x, 1)": {true, false},
 	} {
 		out := t.TempDir() + "/out.zarr"
 		p, err := s.Plan(t.Context(), request(program, d.Path, out))

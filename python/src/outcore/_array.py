@@ -31,10 +31,11 @@ def _apply(function: str, arguments: Sequence[Any], keywords: dict[str, Any], me
     keywords = _calls.meaningful(function, keywords)
     if (into := keywords.pop("out", None)) is not None:
         return _protocols.assign(into, _apply(function, arguments, keywords, method))
-    if function in ("concat", "concatenate") and len(arguments) == 1 and keywords.keys() <= {"axis"}:
+    if function in ("concat", "concatenate", "stack") and len(arguments) == 1 and keywords.keys() <= {"axis"}:
         parts, axis = arguments[0], keywords.get("axis", 0)
-        if isinstance(parts, list | tuple) and isinstance(axis, int) and (groups := _groups.joined(parts, axis, Array, call)) is not None:
-            return groups
+        if isinstance(parts, list | tuple) and isinstance(axis, int):
+            if (groups := _groups.joined(parts, axis, function == "stack", Array, call)) is not None:
+                return groups
     operands: list[Array] = list(holders_in((*arguments, *keywords.values())))
     origins = [x._origin for x in operands if x._origin]
     origin = max(origins, key=lambda pair: math.prod(pair[0]), default=None)

@@ -59,6 +59,7 @@ class Blockwise:
                         os.posix_fallocate(file.fileno(), 0, size)  # a full disk is then an error, and no signal
                 self._run(_regions.readable(inputs, [self._stored_block(x) for x in inputs]), files)
                 for place, file, tensor in zip(places, files, tensors, strict=True):
+                    file.seek(0)  # the processes shared its position
                     session.put(place, *tensor, iter(partial(file.read, _chunks.CHUNK_BYTES), b""))
 
         return [Array(value) for value in session.promise(tensors, produce)]

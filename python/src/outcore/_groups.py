@@ -1,8 +1,8 @@
 """Turns a loop over groups back into one pass.
 
-xarray's `groupby` and `resample` select each group, reduce it, and concatenate the results. Run like that, every group
+xarray's `groupby` and `resample` select each group, reduce it, and join the results. Run like that, every group
 would read the chunks that it touches. So an array remembers that it is some rows of another, or a reduction of such rows,
-and a concatenation of those reductions becomes one `groupby`.
+and a join of those reductions becomes one `groupby`.
 """
 
 from __future__ import annotations
@@ -85,9 +85,9 @@ def of_call(function: str, arguments: Sequence[Any], keywords: dict[str, Any], s
         axis = axes[0] if isinstance(axes, tuple) and len(axes) == 1 else axes
         if isinstance(axis, int) and axis % first.ndim == recipe.axis and isinstance(keywords.get("ddof", 0), int | float):
             return Reduced(recipe, Step(function, (), tuple((name, n) for name, n in keywords.items() if name == "ddof")))
-    elif function in _ELEMENTWISE and shape == first.shape and all(map(_is_constant, keywords.values())):
+    elif function in _ELEMENTWISE and shape == first.shape:
         operands = []
-        for argument in arguments:
+        for argument in (*arguments, *keywords.values()):
             rows = getattr(argument, "_recipe", None)
             if isinstance(rows, Rows) and rows.indices is recipe.indices:
                 operands.append(rows.whole)
@@ -95,7 +95,8 @@ def of_call(function: str, arguments: Sequence[Any], keywords: dict[str, Any], s
                 operands.append(argument)
             else:
                 return None
-        return Rows(Step(function, tuple(operands), tuple(keywords.items())), recipe.axis, recipe.length, recipe.indices)
+        step = Step(function, tuple(operands[: len(arguments)]), tuple(zip(keywords, operands[len(arguments) :], strict=True)))
+        return Rows(step, recipe.axis, recipe.length, recipe.indices)
     return None
 
 
@@ -108,10 +109,13 @@ def _without_units(shape: Shape) -> Shape:
     return tuple(n for n in shape if n != 1)
 
 
-def joined(parts: Sequence[Any], axis: int, wrap: Callable[[Value], Any], call: Callable[..., Any]) -> Any:
-    """Returns one groupby for reductions that are concatenated along an axis of length 1, or None if they are not groups."""
+def joined(parts: Sequence[Any], axis: int, stacked: bool, wrap: Callable[[Value], Any], call: Callable[..., Any]) -> Any:
+    """Returns one groupby for reductions that are stacked, or concatenated along an axis of length 1. Gives None for any others."""
     recipes = [part._recipe for part in parts if isinstance(getattr(part, "_recipe", None), Reduced)]
-    if len(recipes) < max(len(parts), 2) or not -parts[0].ndim <= axis < parts[0].ndim or parts[0].shape[axis] != 1:
+    if len(recipes) < max(len(parts), 2):
+        return None
+    rank = parts[0].ndim + stacked
+    if not -rank <= axis < rank or not stacked and parts[0].shape[axis] != 1:
         return None
     kinds = {(r.rows.whole, r.rows.axis, r.reduction, part.shape, part._value.dtype) for r, part in zip(recipes, parts, strict=True)}
     rows, reduction = recipes[0].rows, recipes[0].reduction
@@ -126,9 +130,9 @@ def joined(parts: Sequence[Any], axis: int, wrap: Callable[[Value], Any], call: 
 
     def built(node: Any) -> Any:
         if isinstance(node, Step):
-            return call(node.function, *map(built, node.arguments), **dict(node.keywords))
+            return call(node.function, *map(built, node.arguments), **{name: built(item) for name, item in node.keywords})
         return wrap(node) if isinstance(node, Value) else node
 
     groups = call("groupby", built(rows.whole), labels, reduction.function, axis=rows.axis, size=len(parts), **dict(reduction.keywords))
-    others = np.delete(parts[0].shape, axis).tolist()
+    others = parts[0].shape if stacked else np.delete(parts[0].shape, axis).tolist()
     return call("moveaxis", call("reshape", call("moveaxis", groups, rows.axis, 0), (len(parts), *others)), 0, axis)
