@@ -51,7 +51,9 @@ class ParquetTest(Case):
     def test_the_other_columns_stay(self):
         n = len(ROWS)
         text = pa.array([f"row {i % 1000}" for i in range(n)])
-        old = pa.table({"v": np.arange(n), "text": text, "kind": text.dictionary_encode(), "when": pa.array(np.arange(n), pa.timestamp("s", "UTC"))})
+        old = pa.table(
+            {"v": np.arange(n), "text": text, "kind": text.dictionary_encode(), "when": pa.array(np.arange(n), pa.timestamp("s", "UTC"))}
+        )
         options = {"row_group_size": 7000, "write_page_index": True, "compression": "zstd", "bloom_filter_options": {"text": {"ndv": 1000}}}
         pq.write_table(old.replace_schema_metadata({"by": "me"}), self.path("t.parquet"), **options)
         old = pq.read_table(self.path("t.parquet"))

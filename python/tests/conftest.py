@@ -28,7 +28,9 @@ def start(tmp_path: Path) -> Iterator[Start]:
 
     def run(script: str) -> subprocess.Popen[str]:
         head = f"import outcore as oc; oc.configure(memory='128MiB', store={str(tmp_path / 'store')!r})\n"
-        started.append(subprocess.Popen([sys.executable, "-uc", head + textwrap.dedent(script)], cwd=tmp_path, stdout=subprocess.PIPE, text=True))
+        started.append(
+            subprocess.Popen([sys.executable, "-uc", head + textwrap.dedent(script)], cwd=tmp_path, stdout=subprocess.PIPE, text=True)
+        )
         return started[-1]
 
     yield run

@@ -160,7 +160,9 @@ def test_a_server_in_the_place_of_the_child(start: Start, tmp_path: Path) -> Non
     shared = tmp_path / "shared"
     shared.mkdir()
     command = [_child.binary(), "serve", "--listen=127.0.0.1:0", "--json", "--memory=128MiB", f"--store={tmp_path / 'served'}"]
-    with subprocess.Popen(command, cwd=shared, env=os.environ | {"OUTCORE_TOKEN": "a-token-for-this-test"}, stdout=subprocess.PIPE) as server:
+    with subprocess.Popen(
+        command, cwd=shared, env=os.environ | {"OUTCORE_TOKEN": "a-token-for-this-test"}, stdout=subprocess.PIPE
+    ) as server:
         try:
             assert server.stdout
             url = json.loads(b"".join(iter(server.stdout.readline, b"}\n")) + b"}")["url"]

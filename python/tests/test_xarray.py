@@ -22,8 +22,16 @@ def memory() -> xr.Dataset:
     t[random.random(t.shape) < 0.05] = t[:, 1, 1] = np.nan
     dims = ("time", "lat", "lon")
     return xr.Dataset(
-        {"t": (dims, t, {"units": "K"}), "n": (dims, random.integers(0, 9, t.shape, "i2")), "land": (dims[1:], random.random((6, 8)) < 0.5)},
-        {"time": xr.date_range("2020-01-01", periods=400, freq="2D", unit="ns"), "lat": np.linspace(-75, 75, 6), "lon": np.arange(0.0, 360, 45)},
+        {
+            "t": (dims, t, {"units": "K"}),
+            "n": (dims, random.integers(0, 9, t.shape, "i2")),
+            "land": (dims[1:], random.random((6, 8)) < 0.5),
+        },
+        {
+            "time": xr.date_range("2020-01-01", periods=400, freq="2D", unit="ns"),
+            "lat": np.linspace(-75, 75, 6),
+            "lon": np.arange(0.0, 360, 45),
+        },
         {"title": "weather"},
     )
 
@@ -68,7 +76,7 @@ ANALYSES: dict[str, Callable[[Any], Any]] = {
     "join": lambda ds: xr.concat([ds.t, ds.t * 2], "run").stack(cell=("lat", "lon")).chunk(time=10).max("run"),
     "correlation": lambda ds: xr.corr(ds.t, ds.n, "time"),
     "own function": lambda ds: xr.apply_ufunc(
-        lambda t, land: (t.argsort(kind="stable")[..., :2] * land[..., None]),
+        lambda t, land: t.argsort(kind="stable")[..., :2] * land[..., None],
         ds.t,
         ds.land,
         input_core_dims=[["time"], []],

@@ -79,6 +79,8 @@ func (g *Graph) Open(ctx context.Context, source string) (any, exec.Layout, erro
 	}
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, store.ErrNoTensor) {
 		return nil, layout, fault.Refuse(calls.FileNotFoundError.Errorf("%w", err))
+	} else if errors.Is(err, client.ErrNotShared) {
+		return nil, layout, err
 	} else if err != nil {
 		return nil, layout, fault.Refuse(calls.ValueError.Errorf("%w", err))
 	}

@@ -5,6 +5,9 @@
 // each group. Those offsets are spilled again, bucket by bucket, and summed to give the rank at which each bucket
 // starts. A later task then streams any bucket from its fragments, one in each run.
 //
+// Where there are so many runs and buckets that the fragments are short, a second level (merge.go) first joins those of
+// neighbouring runs.
+//
 // A tensor may have many lanes, each with an exchange of its own. The lanes are the leading axes of every node here.
 package exchange
 
@@ -21,7 +24,7 @@ import (
 const (
 	// FragmentBytes is the size aimed at for the part of a bucket that one run holds.
 	FragmentBytes = 32 << 10
-	// MaxBuckets is the most buckets in an exchange.
+	// MaxBuckets is the most buckets that 16 bits can number.
 	MaxBuckets = 1 << 16
 	// runBatch is how many runs' offsets are read at a time.
 	runBatch = 4096
@@ -65,11 +68,16 @@ func New(b *exec.Builder, l Layout, lanes chunk.Shape, partition exec.Node) Exch
 	one, runAxis := strided.Ones(len(lanes)), len(lanes)
 	partition.Shape = extend(lanes, l.Runs, l.Row())
 	rows := b.SpillTiles(partition, extend(one, 1, l.Row()))
+	return l.indexed(b, rows, view.Slice(b, rows, runAxis+1, l.Run, 1, l.Buckets+1))
+}
 
-	table := *view.MoveAxis(b, view.Slice(b, rows, runAxis+1, l.Run, 1, l.Buckets+1), runAxis, runAxis+1)
+// indexed returns the exchange of some rows, given where each bucket starts in each of them.
+func (l Layout) indexed(b *exec.Builder, rows, starts *exec.Node) Exchange {
+	runAxis := rows.Rank() - 2
+	lanes, table := rows.Shape[:runAxis], *view.MoveAxis(b, starts, runAxis, runAxis+1)
 	table.Name = "offsets"
-	tile := strided.Fit(chunk.Shape{l.Buckets + 1, l.Runs}, chunk.Shape{1024, 1}, min(b.Tile(), 4<<20)/rows.Size())
-	offsets := b.SpillTiles(table, extend(one, tile...))
+	tile := strided.Fit(chunk.Shape{l.Buckets + 1, l.Runs}, chunk.Shape{1024, 1}, min(b.Tile(), 4<<20)/starts.Size())
+	offsets := b.SpillTiles(table, extend(strided.Ones(runAxis), tile...))
 	ranks := b.Spill(b.Add(exec.Node{
 		Name: "count buckets", DType: chunk.Int64, Shape: extend(lanes, l.Buckets+1), Inputs: []*exec.Node{offsets}, Op: bucketRanks{},
 	}))
@@ -79,8 +87,13 @@ func New(b *exec.Builder, l Layout, lanes chunk.Shape, partition exec.Node) Exch
 // Nodes returns the inputs that a node needs in order to read buckets.
 func (e Exchange) Nodes() []*exec.Node { return []*exec.Node{e.Rows, e.Offsets, e.Ranks} }
 
-// Of returns the exchange whose Nodes are the first of some inputs.
-func (l Layout) Of(inputs []*exec.Node) Exchange { return Exchange{l, inputs[0], inputs[1], inputs[2]} }
+// Of returns the exchange whose Nodes are the first of some inputs. It has this layout, or is Merged from one that has.
+func (l Layout) Of(inputs []*exec.Node) Exchange {
+	if shape := inputs[0].Shape[inputs[0].Rank()-2:]; shape[0] != l.Runs {
+		l = Layout{Runs: shape[0], Buckets: l.Buckets, Run: shape[1]}
+	}
+	return Exchange{l, inputs[0], inputs[1], inputs[2]}
+}
 
 // Guess names about what reading some words of each lane touches: an equal share of every run.
 func (e Exchange) Guess(lanes chunk.Region, words int64, need exec.Need) {

@@ -124,7 +124,7 @@ func (g Gather) Take(b *exec.Builder, x, indices *exec.Node) *exec.Node {
 	blocks := float64(max(4, 2*runBytes/(g.block*row))) // that a task answers from
 	rows := min(max(int64(float64(count)*min(blocks/float64(g.Buckets), 1)), 1), b.Tile()/row)
 	answers := b.SpillTiles(exec.Node{
-		Name: "reply", DType: x.DType, Shape: shape, Inputs: append(e.Nodes(), x), Heavy: true, Op: replies{g},
+		Name: "reply", DType: x.DType, Shape: shape, Inputs: append(e.Merged(b).Nodes(), x), Heavy: true, Op: replies{g},
 	}, g.section.With(g.axis, rows))
 	return b.Add(exec.Node{
 		Name: "take", DType: x.DType, Shape: shape, Grain: g.section.With(g.axis, g.Run),

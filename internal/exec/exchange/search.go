@@ -39,7 +39,7 @@ func (s Search) Find(b *exec.Builder, name string, d chunk.DType, table, keys *e
 	firsts := b.Spill(view.Slice(b, table, 0, 0, s.block, s.Buckets))
 	e := New(b, s.Layout, nil, exec.Node{Name: "request", DType: chunk.Int64, Inputs: []*exec.Node{b.Cheap(keys), firsts}, Op: soughtKeys{s}})
 	answers := b.SpillTiles(exec.Node{
-		Name: "reply", DType: d, Shape: keys.Shape, Inputs: append(e.Nodes(), table), Heavy: true, Op: foundKeys{replies{s.Gather}, s.kind},
+		Name: "reply", DType: d, Shape: keys.Shape, Inputs: append(e.Merged(b).Nodes(), table), Heavy: true, Op: foundKeys{replies{s.Gather}, s.kind},
 	}, chunk.Shape{min(max(runBytes/keyBytes, 4*s.block), b.Tile()/keyBytes, keys.Shape[0])})
 	return b.Add(exec.Node{
 		Name: name, DType: d, Shape: keys.Shape, Grain: chunk.Shape{s.Run},

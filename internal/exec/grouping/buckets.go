@@ -67,7 +67,7 @@ func (g grouped) exchanged(b *exec.Builder, name string, inputs []*exec.Node) *e
 			sources[1] = b.Align(sources[1], piece, b.Work()/8/x.Size())
 		}
 		partition := exec.Node{Name: "partition", DType: chunk.Int32, Inputs: sources, Heavy: true, Op: l}
-		return &exec.Node{Inputs: exchange.New(b, l.Layout, chunk.Shape{strided.CeilDiv(lanes.Size(), l.section)}, partition).Nodes()}
+		return &exec.Node{Inputs: exchange.New(b, l.Layout, chunk.Shape{strided.CeilDiv(lanes.Size(), l.section)}, partition).Merged(b).Nodes()}
 	})
 	groups := min(1<<l.shift, max(tableRoom(b.Budget)/g.bytes()/l.section-1, 1))
 	op := buckets{g, l, chunk.Shape{1 << (bits.Len64(uint64(groups)) - 1), l.section}}

@@ -14,7 +14,7 @@ import (
 	"outcore/internal/exec/view"
 )
 
-// The external sort reads a lane twice and spills it once:
+// The external sort reads a lane twice and spills it once, or twice if its exchange needs a second level:
 //
 //  1. sample: a few words from all along the lane are sorted, and every so many is a splitter between two buckets.
 //  2. partition: the words go through an exchange with those buckets.
@@ -22,10 +22,8 @@ import (
 //
 // A word so common that it is a splitter twice gets a bucket of its own, which needs no sorting whatever its size.
 const (
-	// slowFragmentBytes is the size below which reading fragments takes most of a sort's time.
-	slowFragmentBytes = 512
-	samplesPerBucket  = 16
-	samplesPerTask    = 1024
+	samplesPerBucket = 16
+	samplesPerTask   = 1024
 )
 
 // split is how the lanes of an external sort are cut.
@@ -43,10 +41,11 @@ func newSplit(b *exec.Builder, encode kernel.Codec, length int64) split {
 	run := min(max(int64(math.Sqrt(8*area)), 16<<20/width), room)
 	bucket := min(max(int64(area/float64(run)), 1<<20/width), bucketRoom(b.Work(), width)/4)
 	s := split{encode: encode}
-	s.Buckets = max(min(strided.CeilDiv(length, bucket), exchange.MaxBuckets, room/8), 2)
+	// Every row ends with the offsets of its buckets. Where that matters, they may take a thirty-second of it.
+	s.Buckets = max(min(strided.CeilDiv(length, bucket), max(min(exchange.MaxBuckets, room/8), room/32)), 2)
 	s.Runs = strided.CeilDiv(length, min(run, room-s.Buckets-1))
 	s.Run = strided.CeilDiv(length, s.Runs)
-	if slow := s.Run*width/s.Buckets < slowFragmentBytes || length/s.Buckets > bucketRoom(b.Work(), width); slow && length*width > 1<<30 {
+	if length/s.Buckets > bucketRoom(b.Work(), width) && length*width > 1<<30 {
 		b.Warn("sorting lanes of %s in tasks of %s will be far slower than the disk; give it more --memory or fewer --threads",
 			humanize.IBytes(uint64(length)*uint64(encode.DType.Size())), humanize.IBytes(uint64(b.Budget)))
 	}
@@ -82,7 +81,7 @@ func (s split) spill(b *exec.Builder, x *exec.Node) *exec.Node {
 	splitters := b.Spill(view.Slice(b, samples, last, each, each, s.Buckets-1))
 
 	e := exchange.New(b, s.Layout, lead, exec.Node{Name: "partition", DType: word, Inputs: []*exec.Node{x, splitters}, Op: partition{s}})
-	return &exec.Node{Shape: x.Shape, Inputs: append(e.Nodes(), splitters), Heavy: true, Op: buckets{split: s}}
+	return &exec.Node{Shape: x.Shape, Inputs: append(e.Merged(b).Nodes(), splitters), Heavy: true, Op: buckets{split: s}}
 }
 
 // sample takes one word from each of many equal stretches of a lane, at a place that follows no pattern in the data.

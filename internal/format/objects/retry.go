@@ -75,9 +75,9 @@ func statusOf(err error) int {
 
 // mayPass reports whether a failure is one that Amazon's documentation says to retry, or is the network's.
 func mayPass(err error) bool {
-	if status := statusOf(err); status != 0 {
+	if status, code := statusOf(err), responseOf(err).Code; status != 0 || code != "" { // a key in a batch has only a code
 		return slices.Contains([]int{408, 429, 500, 502, 503, 504}, status) ||
-			slices.Contains([]string{"SlowDown", "RequestTimeout", "OperationAborted", "InternalError", "IncompleteBody", "BadDigest"}, responseOf(err).Code)
+			slices.Contains([]string{"SlowDown", "RequestTimeout", "OperationAborted", "InternalError", "IncompleteBody", "BadDigest"}, code)
 	}
 	if errors.As(err, new(*tls.CertificateVerificationError)) || errors.Is(err, http.ErrSchemeMismatch) || errors.Is(err, errRange) {
 		return false

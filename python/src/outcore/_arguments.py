@@ -100,7 +100,7 @@ class Encoder:
 
 @cache
 def _named_tuple(names: tuple[str, ...]) -> Any:
-    return namedtuple("Result", names)  # type: ignore[misc]
+    return namedtuple("Result", names)
 
 
 def decode(result: Any, tensor: Callable[[dict[str, Any]], Any]) -> Any:

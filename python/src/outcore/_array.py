@@ -202,7 +202,8 @@ class Array(Holder, Methods):
         if value.session and value.elements is None and not self._peeked and value.nbytes <= INLINE_BYTES and value.dtype != "bfloat16":
             self._peeked = True
             try:
-                value.elements = (_jobs.evaluate(value.session, [value], "instant") or [None])[0]
+                if evaluated := _jobs.evaluate(value.session, [value], "instant"):
+                    (value.elements,) = evaluated
             except JobError:  # it is raised again if the element that is asked for has a part in it
                 pass
         return value.elements

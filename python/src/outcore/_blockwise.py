@@ -69,7 +69,7 @@ class Blockwise:
         block = tuple(map(min, self.block, x.shape)) + x.shape[len(self.loop) :]
         return _chunks.fit(block, _chunks.CHUNK_BYTES // x.itemsize)
 
-    def _run(self, inputs: list[Array], files: list[IO[bytes]]) -> None:
+    def _run(self, inputs: list[Array], files: Sequence[IO[bytes]]) -> None:
         count = _chunks.count(self.loop, self.block)
         if count == 0:
             return
@@ -80,15 +80,22 @@ class Blockwise:
         try:
             with _progress.reporting() as report:
                 regions = _chunks.regions(self.loop, self.block)
-                for done, _ in enumerate(_regions.in_order(partial(pool.submit, _do_work), regions, 2 * processes), 1):
-                    report({"name": getattr(self.function, "__name__", "map_blocks"), "fraction": done / count, "tasks_done": done, "tasks": count})
+                for done, _ in enumerate(_regions.in_order(lambda region: pool.submit(_do_work, region), regions, 2 * processes), 1):
+                    report(
+                        {
+                            "name": getattr(self.function, "__name__", "map_blocks"),
+                            "fraction": done / count,
+                            "tasks_done": done,
+                            "tasks": count,
+                        }
+                    )
             pool.shutdown()
         finally:
             for end in lifeline:
                 os.close(end)
             pool.shutdown(cancel_futures=True)
 
-    def _apply(self, inputs: list[Array], files: list[IO[bytes]], region: Region) -> None:
+    def _apply(self, inputs: list[Array], files: Sequence[IO[bytes]], region: Region) -> None:
         rank = len(self.loop)
         if self.padded:
             outer = tuple(slice(s.start, s.stop + 2 * d) for s, d in zip(region, self.depth, strict=True))
@@ -97,7 +104,9 @@ class Blockwise:
             outer = tuple(slice(max(s.start - d, 0), min(s.stop + d, n)) for s, d, n in zip(region, self.depth, self.loop, strict=True))
             before = tuple(s.start - o.start for s, o in zip(region, outer, strict=True))
         inner = tuple(slice(skip, skip + s.stop - s.start) for skip, s in zip(before, region, strict=True))
-        blocks = [_regions.read(x, tuple(outer[axis] if axis < rank and n > 1 else slice(0, n) for axis, n in enumerate(x.shape))) for x in inputs]
+        blocks = [
+            _regions.read(x, tuple(outer[axis] if axis < rank and n > 1 else slice(0, n) for axis, n in enumerate(x.shape))) for x in inputs
+        ]
         returned = self.function(*blocks)
         for result, file, part in zip(self.results, files, returned if len(files) > 1 else [returned], strict=True):
             part, expected = np.asarray(part), tuple(s.stop - s.start for s in outer) + result.core
@@ -132,7 +141,9 @@ def _do_work(region: Region) -> None:
 
 def block_for(loop: Shape, depth: Shape, inputs: Sequence[Array], results: Sequence[Result], grain: Shape | None = None) -> Shape:
     """Returns a block of a useful size, which is large beside its halo and holds whole grains if it can."""
-    sizes = [math.prod(x.shape[len(loop) :]) * x.itemsize for x in inputs] + [math.prod(r.core) * _dtypes.itemsize(r.dtype) for r in results]
+    sizes = [math.prod(x.shape[len(loop) :]) * x.itemsize for x in inputs] + [
+        math.prod(r.core) * _dtypes.itemsize(r.dtype) for r in results
+    ]
     elements = max(_regions.BLOCK_BYTES // max(*sizes, 1), 1)
     least = tuple(max(16 * d, g) for d, g in zip(depth, grain or (1,) * len(loop), strict=True))
     block = list(_chunks.fit(loop, elements, least))

@@ -43,7 +43,7 @@ def meaningful(function: str, keywords: dict[str, Any]) -> dict[str, Any]:
     """Returns the keyword arguments that the service has to see."""
     kept = {}
     for name, argument in keywords.items():
-        if argument is OMITTED or argument is np._NoValue or name in _IGNORED:  # type: ignore[attr-defined]
+        if argument is OMITTED or argument is np._NoValue or name in _IGNORED:
             continue
         if name == "device":
             check_device(argument)
@@ -57,7 +57,9 @@ def plain_key(key: Any) -> tuple[Any, ...]:
     return tuple(operator.index(item) if isinstance(item, np.integer) else item for item in (key if isinstance(key, tuple) else (key,)))
 
 
-def send(session: Session, function: str, arguments: Sequence[Any], keywords: dict[str, Any], method: bool, wrap: Callable[[Value], Any]) -> Any:
+def send(
+    session: Session, function: str, arguments: Sequence[Any], keywords: dict[str, Any], method: bool, wrap: Callable[[Value], Any]
+) -> Any:
     """Returns a function's result, with each tensor wrapped. Where a shape depends on the data, a job finds it first."""
     encode = _arguments.Encoder(session)
     try:
@@ -74,5 +76,7 @@ def send(session: Session, function: str, arguments: Sequence[Any], keywords: di
     while needs := [session.value(tensor) for tensor in answer.get("needs", ())]:
         facts += needs
         found = zip(needs, _jobs.compute(session, needs), strict=True)
-        answer = session.ask("/calls", request | {"learnt": [{"value": fact.number, "bits": str(n.view(np.int64).item())} for fact, n in found]})
+        answer = session.ask(
+            "/calls", request | {"learnt": [{"value": fact.number, "bits": str(n.view(np.int64).item())} for fact, n in found]}
+        )
     return _arguments.decode(answer.get("result"), lambda tensor: wrap(session.value(tensor)))

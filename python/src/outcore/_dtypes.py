@@ -18,7 +18,8 @@ def named(name: str) -> np.dtype[Any]:
         import ml_dtypes
     except ImportError as error:
         raise ImportError('NumPy has no bfloat16: install ml_dtypes, or convert the array with astype("float32")') from error
-    return np.dtype(ml_dtypes.bfloat16)
+    bfloat16: np.dtype[Any] = np.dtype(ml_dtypes.bfloat16)
+    return bfloat16
 
 
 def name_of(dtype: Any) -> str:

@@ -365,7 +365,15 @@ def argmin(x: Any, axis: Any = OMITTED, *, keepdims: Any = OMITTED, **keywords: 
     return call("argmin", x, axis=axis, keepdims=keepdims, **keywords)
 
 
-def argsort(x: Any, axis: Any = OMITTED, descending: Any = OMITTED, *, kind: Any = OMITTED, stable: Any = OMITTED, **keywords: Any) -> Array:
+def argsort(
+    x: Any,
+    axis: Any = OMITTED,
+    descending: Any = OMITTED,
+    *,
+    kind: Any = OMITTED,
+    stable: Any = OMITTED,
+    **keywords: Any,
+) -> Array:
     """As `numpy.argsort`, lazily."""
     return call("argsort", x, axis=axis, descending=descending, kind=kind, stable=stable, **keywords)
 
@@ -435,7 +443,15 @@ def atleast_3d(x: Any, **keywords: Any) -> Array:
     return call("atleast_3d", x, **keywords)
 
 
-def average(x: Any, axis: Any = OMITTED, weights: Any = OMITTED, returned: Any = OMITTED, *, keepdims: Any = OMITTED, **keywords: Any) -> Any:
+def average(
+    x: Any,
+    axis: Any = OMITTED,
+    weights: Any = OMITTED,
+    returned: Any = OMITTED,
+    *,
+    keepdims: Any = OMITTED,
+    **keywords: Any,
+) -> Any:
     """As `numpy.average`, lazily."""
     return call("average", x, axis=axis, weights=weights, returned=returned, keepdims=keepdims, **keywords)
 
@@ -590,7 +606,18 @@ def count_nonzero(x: Any, axis: Any = OMITTED, *, keepdims: Any = OMITTED, **key
     return call("count_nonzero", x, axis=axis, keepdims=keepdims, **keywords)
 
 
-def cov(x: Any, y: Any = OMITTED, rowvar: Any = OMITTED, bias: Any = OMITTED, ddof: Any = OMITTED, fweights: Any = OMITTED, aweights: Any = OMITTED, *, dtype: Any = OMITTED, **keywords: Any) -> Array:
+def cov(
+    x: Any,
+    y: Any = OMITTED,
+    rowvar: Any = OMITTED,
+    bias: Any = OMITTED,
+    ddof: Any = OMITTED,
+    fweights: Any = OMITTED,
+    aweights: Any = OMITTED,
+    *,
+    dtype: Any = OMITTED,
+    **keywords: Any,
+) -> Array:
     """As `numpy.cov`, lazily."""
     return call("cov", x, y=y, rowvar=rowvar, bias=bias, ddof=ddof, fweights=fweights, aweights=aweights, dtype=dtype, **keywords)
 
@@ -805,7 +832,15 @@ def histogram(x: Any, bins: Any = OMITTED, range: Any = OMITTED, density: Any = 
     return call("histogram", x, bins=bins, range=range, density=density, weights=weights, **keywords)
 
 
-def histogram2d(x: Any, y: Any, bins: Any = OMITTED, range: Any = OMITTED, density: Any = OMITTED, weights: Any = OMITTED, **keywords: Any) -> Any:
+def histogram2d(
+    x: Any,
+    y: Any,
+    bins: Any = OMITTED,
+    range: Any = OMITTED,
+    density: Any = OMITTED,
+    weights: Any = OMITTED,
+    **keywords: Any,
+) -> Any:
     """As `numpy.histogram2d`, lazily."""
     return call("histogram2d", x, y, bins=bins, range=range, density=density, weights=weights, **keywords)
 
@@ -865,7 +900,15 @@ def isfinite(x: Any, *, dtype: Any = OMITTED, **keywords: Any) -> Array:
     return call("isfinite", x, dtype=dtype, **keywords)
 
 
-def isin(element: Any, test_elements: Any, assume_unique: Any = OMITTED, invert: Any = OMITTED, *, kind: Any = OMITTED, **keywords: Any) -> Array:
+def isin(
+    element: Any,
+    test_elements: Any,
+    assume_unique: Any = OMITTED,
+    invert: Any = OMITTED,
+    *,
+    kind: Any = OMITTED,
+    **keywords: Any,
+) -> Array:
     """As `numpy.isin`, lazily."""
     return call("isin", element, test_elements, assume_unique=assume_unique, invert=invert, kind=kind, **keywords)
 
@@ -905,7 +948,16 @@ def lexsort(keys: Any, axis: Any = OMITTED, **keywords: Any) -> Array:
     return call("lexsort", keys, axis=axis, **keywords)
 
 
-def linspace(start: Any, stop: Any, num: Any = OMITTED, endpoint: Any = OMITTED, retstep: Any = OMITTED, dtype: Any = OMITTED, axis: Any = OMITTED, **keywords: Any) -> Any:
+def linspace(
+    start: Any,
+    stop: Any,
+    num: Any = OMITTED,
+    endpoint: Any = OMITTED,
+    retstep: Any = OMITTED,
+    dtype: Any = OMITTED,
+    axis: Any = OMITTED,
+    **keywords: Any,
+) -> Any:
     """As `numpy.linspace`, lazily."""
     return call("linspace", start, stop, num=num, endpoint=endpoint, retstep=retstep, dtype=dtype, axis=axis, **keywords)
 
@@ -1135,9 +1187,29 @@ def packed(x: Any, **keywords: Any) -> Array:
     return call("packed", x, **keywords)
 
 
-def pad(x: Any, pad_width: Any, mode: Any = OMITTED, *, constant_values: Any = OMITTED, end_values: Any = OMITTED, stat_length: Any = OMITTED, reflect_type: Any = OMITTED, **keywords: Any) -> Array:
+def pad(
+    x: Any,
+    pad_width: Any,
+    mode: Any = OMITTED,
+    *,
+    constant_values: Any = OMITTED,
+    end_values: Any = OMITTED,
+    stat_length: Any = OMITTED,
+    reflect_type: Any = OMITTED,
+    **keywords: Any,
+) -> Array:
     """As `numpy.pad`, lazily."""
-    return call("pad", x, pad_width, mode=mode, constant_values=constant_values, end_values=end_values, stat_length=stat_length, reflect_type=reflect_type, **keywords)
+    return call(
+        "pad",
+        x,
+        pad_width,
+        mode=mode,
+        constant_values=constant_values,
+        end_values=end_values,
+        stat_length=stat_length,
+        reflect_type=reflect_type,
+        **keywords,
+    )
 
 
 def pad_grad(dy: Any, pad_width: Any, mode: Any = OMITTED, **keywords: Any) -> Array:
@@ -1400,9 +1472,29 @@ def trunc(x: Any, *, dtype: Any = OMITTED, **keywords: Any) -> Array:
     return call("trunc", x, dtype=dtype, **keywords)
 
 
-def unique(x: Any, return_index: Any = OMITTED, return_inverse: Any = OMITTED, return_counts: Any = OMITTED, axis: Any = OMITTED, *, equal_nan: Any = OMITTED, sorted: Any = OMITTED, **keywords: Any) -> Any:
+def unique(
+    x: Any,
+    return_index: Any = OMITTED,
+    return_inverse: Any = OMITTED,
+    return_counts: Any = OMITTED,
+    axis: Any = OMITTED,
+    *,
+    equal_nan: Any = OMITTED,
+    sorted: Any = OMITTED,
+    **keywords: Any,
+) -> Any:
     """As `numpy.unique`, lazily."""
-    return call("unique", x, return_index=return_index, return_inverse=return_inverse, return_counts=return_counts, axis=axis, equal_nan=equal_nan, sorted=sorted, **keywords)
+    return call(
+        "unique",
+        x,
+        return_index=return_index,
+        return_inverse=return_inverse,
+        return_counts=return_counts,
+        axis=axis,
+        equal_nan=equal_nan,
+        sorted=sorted,
+        **keywords,
+    )
 
 
 def unique_all(x: Any, **keywords: Any) -> Any:

@@ -17,9 +17,12 @@ def size_text(count: float) -> str:
 def view(shape: Shape, dtype: str, nbytes: int, chunk: Shape) -> str:
     """Returns a table of facts beside a drawing of the last three axes."""
     facts = {"shape": shape, "dtype": dtype, "size": size_text(nbytes), "chunks": f"{_chunks.count(shape, chunk):,} of {chunk}"}
-    rows = "".join(f'<tr><th style="text-align:left">{name}</th><td style="text-align:left">{fact}</td></tr>' for name, fact in facts.items())
+    rows = "".join(
+        f'<tr><th style="text-align:left">{name}</th><td style="text-align:left">{fact}</td></tr>' for name, fact in facts.items()
+    )
     table = f'<table><caption style="caption-side:top;text-align:left"><b>outcore.Array</b></caption>{rows}</table>'
-    return f'<div style="display:flex;flex-wrap:wrap;gap:1em;align-items:center">{table}{_drawing(shape[-3:], chunk[-3:]) if nbytes else ""}</div>'
+    drawing = _drawing(shape[-3:], chunk[-3:]) if nbytes else ""
+    return f'<div style="display:flex;flex-wrap:wrap;gap:1em;align-items:center">{table}{drawing}</div>'
 
 
 def _drawing(shape: Shape, chunk: Shape) -> str:
@@ -34,14 +37,20 @@ def _drawing(shape: Shape, chunk: Shape) -> str:
     lines += [f"M0 {height * t:.1f}l{depth:.1f} {depth:.1f}h{width:.1f}" for t in rows]
     lines += [f"M{width * t:.1f} 0l{depth:.1f} {depth:.1f}v{height:.1f}" for t in columns]
     outline = f"M0 0h{width:.1f}l{depth:.1f} {depth:.1f}v{height:.1f}h{-width:.1f}l{-depth:.1f} {-depth:.1f}z"
-    places = [(depth / 2 - 6, height + depth / 2 + 10, 45), (depth + width + 14, depth + height / 2, -90), (depth + width / 2, depth + height + 14, 0)]
+    places = [
+        (depth / 2 - 6, height + depth / 2 + 10, 45),
+        (depth + width + 14, depth + height / 2, -90),
+        (depth + width / 2, depth + height + 14, 0),
+    ]
     labels = "".join(
-        f'<text transform="translate({x:.1f} {y:.1f}) rotate({angle})">{n}</text>' for n, (x, y, angle) in zip(shape, places[missing:], strict=True)
+        f'<text transform="translate({x:.1f} {y:.1f}) rotate({angle})">{n}</text>'
+        for n, (x, y, angle) in zip(shape, places[missing:], strict=True)
     )
     right, bottom = depth + width + 2 * _MARGIN, depth + height + _MARGIN + 2
     return (
         f'<svg width="{right:.0f}" height="{bottom:.0f}" viewBox="{-_MARGIN} -2 {right:.0f} {bottom:.0f}" aria-hidden="true">'
-        f'<path d="{outline}" fill="#4a90d9" fill-opacity=".3"/><path d="{"".join(lines)}" fill="none" stroke="currentColor" stroke-opacity=".6"/>'
+        f'<path d="{outline}" fill="#4a90d9" fill-opacity=".3"/>'
+        f'<path d="{"".join(lines)}" fill="none" stroke="currentColor" stroke-opacity=".6"/>'
         f'<g fill="currentColor" font-size="11" text-anchor="middle">{labels}</g></svg>'
     )
 

@@ -44,7 +44,9 @@ class Client:
         return connection
 
     @contextmanager
-    def open(self, method: str, path: str, body: bytes | Iterable[Any] | None = None, headers: Mapping[str, str] = _JSON) -> Iterator[HTTPResponse]:
+    def open(
+        self, method: str, path: str, body: bytes | Iterable[Any] | None = None, headers: Mapping[str, str] = _JSON
+    ) -> Iterator[HTTPResponse]:
         """Gives an answer that is no error. Leaving it before its end hangs up, which stops the work behind it."""
         connection = None
         try:

@@ -43,7 +43,15 @@ class Methods:
         """As `numpy.ndarray.argmin`, lazily."""
         return self._method("argmin", axis=axis, keepdims=keepdims, **keywords)
 
-    def argsort(self, axis: Any = OMITTED, descending: Any = OMITTED, *, kind: Any = OMITTED, stable: Any = OMITTED, **keywords: Any) -> Array:
+    def argsort(
+        self,
+        axis: Any = OMITTED,
+        descending: Any = OMITTED,
+        *,
+        kind: Any = OMITTED,
+        stable: Any = OMITTED,
+        **keywords: Any,
+    ) -> Array:
         """As `numpy.ndarray.argsort`, lazily."""
         return self._method("argsort", axis=axis, descending=descending, kind=kind, stable=stable, **keywords)
 

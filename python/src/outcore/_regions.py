@@ -22,7 +22,10 @@ def readable(arrays: Sequence[Array], blocks: Sequence[Shape]) -> list[Array]:
     """
     session, values = _array.in_graph(arrays)
     session.keep_promises(values)
-    plans = [_jobs.explain(session, [_jobs.Output(value, session.temporary(), block)])["plan"] for value, block in zip(values, blocks, strict=True)]
+    plans = [
+        _jobs.explain(session, [_jobs.Output(value, session.temporary(), block)])["plan"]
+        for value, block in zip(values, blocks, strict=True)
+    ]
     staged = [i for i, plan in enumerate(plans) if len(plan["stages"]) > 1]
     kept = dict(zip(staged, _array.persist([arrays[i] for i in staged], [blocks[i] for i in staged]), strict=True)) if staged else {}
     return [kept.get(i, x) for i, x in enumerate(arrays)]

@@ -117,7 +117,9 @@ class Session:
     def put(self, place: str, dtype: str, shape: Shape, parts: Iterable[Any]) -> None:
         """Stores a tensor whose bytes come in parts, in C order."""
         body, length = _npy.stream(dtype, shape, parts)
-        with self.client.open("PUT", tensor_path(place), body, {"Content-Type": _npy.CONTENT_TYPE, "Content-Length": str(length)}) as answer:
+        with self.client.open(
+            "PUT", tensor_path(place), body, {"Content-Type": _npy.CONTENT_TYPE, "Content-Length": str(length)}
+        ) as answer:
             answer.read()
 
     def upload(self, array: Any, dtype: str) -> Value:

@@ -74,7 +74,9 @@ def array_equal(a1: Any, a2: Any, equal_nan: bool = False) -> bool:
 
 def copyto(dst: Any, src: Any, casting: Any = "same_kind", where: Any = True) -> None:
     """Assigns to the elements of an array, or to those where a mask is true."""
-    if not can_cast(result_type(src, dst) if isinstance(src, int | float | complex) else np.asarray(_stand_in(src)).dtype, dst.dtype, casting):
+    if not can_cast(
+        result_type(src, dst) if isinstance(src, int | float | complex) else np.asarray(_stand_in(src)).dtype, dst.dtype, casting
+    ):
         raise TypeError(f"cannot cast the source to {dst.dtype} by the rule {casting!r}")
     dst[...] = src if where is True else call("where", where, call("astype", src, dst.dtype), dst)
 

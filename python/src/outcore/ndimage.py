@@ -37,54 +37,236 @@ __all__ = [
 ]
 
 
-def binary_closing(input: Any, structure: Any = OMITTED, iterations: Any = OMITTED, output: Any = OMITTED, origin: Any = OMITTED, mask: Any = OMITTED, border_value: Any = OMITTED, brute_force: Any = OMITTED, *, axes: Any = OMITTED, **keywords: Any) -> Array:
+def binary_closing(
+    input: Any,
+    structure: Any = OMITTED,
+    iterations: Any = OMITTED,
+    output: Any = OMITTED,
+    origin: Any = OMITTED,
+    mask: Any = OMITTED,
+    border_value: Any = OMITTED,
+    brute_force: Any = OMITTED,
+    *,
+    axes: Any = OMITTED,
+    **keywords: Any,
+) -> Array:
     """As `scipy.ndimage.binary_closing`, lazily."""
-    return call("ndimage.binary_closing", input, structure=structure, iterations=iterations, output=output, origin=origin, mask=mask, border_value=border_value, brute_force=brute_force, axes=axes, **keywords)
+    return call(
+        "ndimage.binary_closing",
+        input,
+        structure=structure,
+        iterations=iterations,
+        output=output,
+        origin=origin,
+        mask=mask,
+        border_value=border_value,
+        brute_force=brute_force,
+        axes=axes,
+        **keywords,
+    )
 
 
-def binary_dilation(input: Any, structure: Any = OMITTED, iterations: Any = OMITTED, mask: Any = OMITTED, output: Any = OMITTED, border_value: Any = OMITTED, origin: Any = OMITTED, brute_force: Any = OMITTED, *, axes: Any = OMITTED, **keywords: Any) -> Array:
+def binary_dilation(
+    input: Any,
+    structure: Any = OMITTED,
+    iterations: Any = OMITTED,
+    mask: Any = OMITTED,
+    output: Any = OMITTED,
+    border_value: Any = OMITTED,
+    origin: Any = OMITTED,
+    brute_force: Any = OMITTED,
+    *,
+    axes: Any = OMITTED,
+    **keywords: Any,
+) -> Array:
     """As `scipy.ndimage.binary_dilation`, lazily."""
-    return call("ndimage.binary_dilation", input, structure=structure, iterations=iterations, mask=mask, output=output, border_value=border_value, origin=origin, brute_force=brute_force, axes=axes, **keywords)
+    return call(
+        "ndimage.binary_dilation",
+        input,
+        structure=structure,
+        iterations=iterations,
+        mask=mask,
+        output=output,
+        border_value=border_value,
+        origin=origin,
+        brute_force=brute_force,
+        axes=axes,
+        **keywords,
+    )
 
 
-def binary_erosion(input: Any, structure: Any = OMITTED, iterations: Any = OMITTED, mask: Any = OMITTED, output: Any = OMITTED, border_value: Any = OMITTED, origin: Any = OMITTED, brute_force: Any = OMITTED, *, axes: Any = OMITTED, **keywords: Any) -> Array:
+def binary_erosion(
+    input: Any,
+    structure: Any = OMITTED,
+    iterations: Any = OMITTED,
+    mask: Any = OMITTED,
+    output: Any = OMITTED,
+    border_value: Any = OMITTED,
+    origin: Any = OMITTED,
+    brute_force: Any = OMITTED,
+    *,
+    axes: Any = OMITTED,
+    **keywords: Any,
+) -> Array:
     """As `scipy.ndimage.binary_erosion`, lazily."""
-    return call("ndimage.binary_erosion", input, structure=structure, iterations=iterations, mask=mask, output=output, border_value=border_value, origin=origin, brute_force=brute_force, axes=axes, **keywords)
+    return call(
+        "ndimage.binary_erosion",
+        input,
+        structure=structure,
+        iterations=iterations,
+        mask=mask,
+        output=output,
+        border_value=border_value,
+        origin=origin,
+        brute_force=brute_force,
+        axes=axes,
+        **keywords,
+    )
 
 
-def binary_opening(input: Any, structure: Any = OMITTED, iterations: Any = OMITTED, output: Any = OMITTED, origin: Any = OMITTED, mask: Any = OMITTED, border_value: Any = OMITTED, brute_force: Any = OMITTED, *, axes: Any = OMITTED, **keywords: Any) -> Array:
+def binary_opening(
+    input: Any,
+    structure: Any = OMITTED,
+    iterations: Any = OMITTED,
+    output: Any = OMITTED,
+    origin: Any = OMITTED,
+    mask: Any = OMITTED,
+    border_value: Any = OMITTED,
+    brute_force: Any = OMITTED,
+    *,
+    axes: Any = OMITTED,
+    **keywords: Any,
+) -> Array:
     """As `scipy.ndimage.binary_opening`, lazily."""
-    return call("ndimage.binary_opening", input, structure=structure, iterations=iterations, output=output, origin=origin, mask=mask, border_value=border_value, brute_force=brute_force, axes=axes, **keywords)
+    return call(
+        "ndimage.binary_opening",
+        input,
+        structure=structure,
+        iterations=iterations,
+        output=output,
+        origin=origin,
+        mask=mask,
+        border_value=border_value,
+        brute_force=brute_force,
+        axes=axes,
+        **keywords,
+    )
 
 
-def convolve(input: Any, weights: Any, output: Any = OMITTED, mode: Any = OMITTED, cval: Any = OMITTED, origin: Any = OMITTED, *, axes: Any = OMITTED, **keywords: Any) -> Array:
+def convolve(
+    input: Any,
+    weights: Any,
+    output: Any = OMITTED,
+    mode: Any = OMITTED,
+    cval: Any = OMITTED,
+    origin: Any = OMITTED,
+    *,
+    axes: Any = OMITTED,
+    **keywords: Any,
+) -> Array:
     """As `scipy.ndimage.convolve`, lazily."""
     return call("ndimage.convolve", input, weights, output=output, mode=mode, cval=cval, origin=origin, axes=axes, **keywords)
 
 
-def convolve1d(input: Any, weights: Any, axis: Any = OMITTED, output: Any = OMITTED, mode: Any = OMITTED, cval: Any = OMITTED, origin: Any = OMITTED, **keywords: Any) -> Array:
+def convolve1d(
+    input: Any,
+    weights: Any,
+    axis: Any = OMITTED,
+    output: Any = OMITTED,
+    mode: Any = OMITTED,
+    cval: Any = OMITTED,
+    origin: Any = OMITTED,
+    **keywords: Any,
+) -> Array:
     """As `scipy.ndimage.convolve1d`, lazily."""
     return call("ndimage.convolve1d", input, weights, axis=axis, output=output, mode=mode, cval=cval, origin=origin, **keywords)
 
 
-def correlate(input: Any, weights: Any, output: Any = OMITTED, mode: Any = OMITTED, cval: Any = OMITTED, origin: Any = OMITTED, *, axes: Any = OMITTED, **keywords: Any) -> Array:
+def correlate(
+    input: Any,
+    weights: Any,
+    output: Any = OMITTED,
+    mode: Any = OMITTED,
+    cval: Any = OMITTED,
+    origin: Any = OMITTED,
+    *,
+    axes: Any = OMITTED,
+    **keywords: Any,
+) -> Array:
     """As `scipy.ndimage.correlate`, lazily."""
     return call("ndimage.correlate", input, weights, output=output, mode=mode, cval=cval, origin=origin, axes=axes, **keywords)
 
 
-def correlate1d(input: Any, weights: Any, axis: Any = OMITTED, output: Any = OMITTED, mode: Any = OMITTED, cval: Any = OMITTED, origin: Any = OMITTED, **keywords: Any) -> Array:
+def correlate1d(
+    input: Any,
+    weights: Any,
+    axis: Any = OMITTED,
+    output: Any = OMITTED,
+    mode: Any = OMITTED,
+    cval: Any = OMITTED,
+    origin: Any = OMITTED,
+    **keywords: Any,
+) -> Array:
     """As `scipy.ndimage.correlate1d`, lazily."""
     return call("ndimage.correlate1d", input, weights, axis=axis, output=output, mode=mode, cval=cval, origin=origin, **keywords)
 
 
-def gaussian_filter(input: Any, sigma: Any, order: Any = OMITTED, output: Any = OMITTED, mode: Any = OMITTED, cval: Any = OMITTED, truncate: Any = OMITTED, *, radius: Any = OMITTED, axes: Any = OMITTED, **keywords: Any) -> Array:
+def gaussian_filter(
+    input: Any,
+    sigma: Any,
+    order: Any = OMITTED,
+    output: Any = OMITTED,
+    mode: Any = OMITTED,
+    cval: Any = OMITTED,
+    truncate: Any = OMITTED,
+    *,
+    radius: Any = OMITTED,
+    axes: Any = OMITTED,
+    **keywords: Any,
+) -> Array:
     """As `scipy.ndimage.gaussian_filter`, lazily."""
-    return call("ndimage.gaussian_filter", input, sigma, order=order, output=output, mode=mode, cval=cval, truncate=truncate, radius=radius, axes=axes, **keywords)
+    return call(
+        "ndimage.gaussian_filter",
+        input,
+        sigma,
+        order=order,
+        output=output,
+        mode=mode,
+        cval=cval,
+        truncate=truncate,
+        radius=radius,
+        axes=axes,
+        **keywords,
+    )
 
 
-def gaussian_filter1d(input: Any, sigma: Any, axis: Any = OMITTED, order: Any = OMITTED, output: Any = OMITTED, mode: Any = OMITTED, cval: Any = OMITTED, truncate: Any = OMITTED, *, radius: Any = OMITTED, **keywords: Any) -> Array:
+def gaussian_filter1d(
+    input: Any,
+    sigma: Any,
+    axis: Any = OMITTED,
+    order: Any = OMITTED,
+    output: Any = OMITTED,
+    mode: Any = OMITTED,
+    cval: Any = OMITTED,
+    truncate: Any = OMITTED,
+    *,
+    radius: Any = OMITTED,
+    **keywords: Any,
+) -> Array:
     """As `scipy.ndimage.gaussian_filter1d`, lazily."""
-    return call("ndimage.gaussian_filter1d", input, sigma, axis=axis, order=order, output=output, mode=mode, cval=cval, truncate=truncate, radius=radius, **keywords)
+    return call(
+        "ndimage.gaussian_filter1d",
+        input,
+        sigma,
+        axis=axis,
+        order=order,
+        output=output,
+        mode=mode,
+        cval=cval,
+        truncate=truncate,
+        radius=radius,
+        **keywords,
+    )
 
 
 def generate_binary_structure(rank: Any, connectivity: Any, **keywords: Any) -> Array:
@@ -102,34 +284,142 @@ def laplace(input: Any, output: Any = OMITTED, mode: Any = OMITTED, cval: Any = 
     return call("ndimage.laplace", input, output=output, mode=mode, cval=cval, axes=axes, **keywords)
 
 
-def maximum_filter(input: Any, size: Any = OMITTED, footprint: Any = OMITTED, output: Any = OMITTED, mode: Any = OMITTED, cval: Any = OMITTED, origin: Any = OMITTED, *, axes: Any = OMITTED, **keywords: Any) -> Array:
+def maximum_filter(
+    input: Any,
+    size: Any = OMITTED,
+    footprint: Any = OMITTED,
+    output: Any = OMITTED,
+    mode: Any = OMITTED,
+    cval: Any = OMITTED,
+    origin: Any = OMITTED,
+    *,
+    axes: Any = OMITTED,
+    **keywords: Any,
+) -> Array:
     """As `scipy.ndimage.maximum_filter`, lazily."""
-    return call("ndimage.maximum_filter", input, size=size, footprint=footprint, output=output, mode=mode, cval=cval, origin=origin, axes=axes, **keywords)
+    return call(
+        "ndimage.maximum_filter",
+        input,
+        size=size,
+        footprint=footprint,
+        output=output,
+        mode=mode,
+        cval=cval,
+        origin=origin,
+        axes=axes,
+        **keywords,
+    )
 
 
-def maximum_filter1d(input: Any, size: Any, axis: Any = OMITTED, output: Any = OMITTED, mode: Any = OMITTED, cval: Any = OMITTED, origin: Any = OMITTED, **keywords: Any) -> Array:
+def maximum_filter1d(
+    input: Any,
+    size: Any,
+    axis: Any = OMITTED,
+    output: Any = OMITTED,
+    mode: Any = OMITTED,
+    cval: Any = OMITTED,
+    origin: Any = OMITTED,
+    **keywords: Any,
+) -> Array:
     """As `scipy.ndimage.maximum_filter1d`, lazily."""
     return call("ndimage.maximum_filter1d", input, size, axis=axis, output=output, mode=mode, cval=cval, origin=origin, **keywords)
 
 
-def median_filter(input: Any, size: Any = OMITTED, footprint: Any = OMITTED, output: Any = OMITTED, mode: Any = OMITTED, cval: Any = OMITTED, origin: Any = OMITTED, *, axes: Any = OMITTED, **keywords: Any) -> Array:
+def median_filter(
+    input: Any,
+    size: Any = OMITTED,
+    footprint: Any = OMITTED,
+    output: Any = OMITTED,
+    mode: Any = OMITTED,
+    cval: Any = OMITTED,
+    origin: Any = OMITTED,
+    *,
+    axes: Any = OMITTED,
+    **keywords: Any,
+) -> Array:
     """As `scipy.ndimage.median_filter`, lazily."""
-    return call("ndimage.median_filter", input, size=size, footprint=footprint, output=output, mode=mode, cval=cval, origin=origin, axes=axes, **keywords)
+    return call(
+        "ndimage.median_filter",
+        input,
+        size=size,
+        footprint=footprint,
+        output=output,
+        mode=mode,
+        cval=cval,
+        origin=origin,
+        axes=axes,
+        **keywords,
+    )
 
 
-def minimum_filter(input: Any, size: Any = OMITTED, footprint: Any = OMITTED, output: Any = OMITTED, mode: Any = OMITTED, cval: Any = OMITTED, origin: Any = OMITTED, *, axes: Any = OMITTED, **keywords: Any) -> Array:
+def minimum_filter(
+    input: Any,
+    size: Any = OMITTED,
+    footprint: Any = OMITTED,
+    output: Any = OMITTED,
+    mode: Any = OMITTED,
+    cval: Any = OMITTED,
+    origin: Any = OMITTED,
+    *,
+    axes: Any = OMITTED,
+    **keywords: Any,
+) -> Array:
     """As `scipy.ndimage.minimum_filter`, lazily."""
-    return call("ndimage.minimum_filter", input, size=size, footprint=footprint, output=output, mode=mode, cval=cval, origin=origin, axes=axes, **keywords)
+    return call(
+        "ndimage.minimum_filter",
+        input,
+        size=size,
+        footprint=footprint,
+        output=output,
+        mode=mode,
+        cval=cval,
+        origin=origin,
+        axes=axes,
+        **keywords,
+    )
 
 
-def minimum_filter1d(input: Any, size: Any, axis: Any = OMITTED, output: Any = OMITTED, mode: Any = OMITTED, cval: Any = OMITTED, origin: Any = OMITTED, **keywords: Any) -> Array:
+def minimum_filter1d(
+    input: Any,
+    size: Any,
+    axis: Any = OMITTED,
+    output: Any = OMITTED,
+    mode: Any = OMITTED,
+    cval: Any = OMITTED,
+    origin: Any = OMITTED,
+    **keywords: Any,
+) -> Array:
     """As `scipy.ndimage.minimum_filter1d`, lazily."""
     return call("ndimage.minimum_filter1d", input, size, axis=axis, output=output, mode=mode, cval=cval, origin=origin, **keywords)
 
 
-def percentile_filter(input: Any, percentile: Any, size: Any = OMITTED, footprint: Any = OMITTED, output: Any = OMITTED, mode: Any = OMITTED, cval: Any = OMITTED, origin: Any = OMITTED, *, axes: Any = OMITTED, **keywords: Any) -> Array:
+def percentile_filter(
+    input: Any,
+    percentile: Any,
+    size: Any = OMITTED,
+    footprint: Any = OMITTED,
+    output: Any = OMITTED,
+    mode: Any = OMITTED,
+    cval: Any = OMITTED,
+    origin: Any = OMITTED,
+    *,
+    axes: Any = OMITTED,
+    **keywords: Any,
+) -> Array:
     """As `scipy.ndimage.percentile_filter`, lazily."""
-    return call("ndimage.percentile_filter", input, percentile, size=size, footprint=footprint, output=output, mode=mode, cval=cval, origin=origin, axes=axes, **keywords)
+    return call(
+        "ndimage.percentile_filter",
+        input,
+        percentile,
+        size=size,
+        footprint=footprint,
+        output=output,
+        mode=mode,
+        cval=cval,
+        origin=origin,
+        axes=axes,
+        **keywords,
+    )
 
 
 def prewitt(input: Any, axis: Any = OMITTED, output: Any = OMITTED, mode: Any = OMITTED, cval: Any = OMITTED, **keywords: Any) -> Array:
@@ -137,9 +427,33 @@ def prewitt(input: Any, axis: Any = OMITTED, output: Any = OMITTED, mode: Any = 
     return call("ndimage.prewitt", input, axis=axis, output=output, mode=mode, cval=cval, **keywords)
 
 
-def rank_filter(input: Any, rank: Any, size: Any = OMITTED, footprint: Any = OMITTED, output: Any = OMITTED, mode: Any = OMITTED, cval: Any = OMITTED, origin: Any = OMITTED, *, axes: Any = OMITTED, **keywords: Any) -> Array:
+def rank_filter(
+    input: Any,
+    rank: Any,
+    size: Any = OMITTED,
+    footprint: Any = OMITTED,
+    output: Any = OMITTED,
+    mode: Any = OMITTED,
+    cval: Any = OMITTED,
+    origin: Any = OMITTED,
+    *,
+    axes: Any = OMITTED,
+    **keywords: Any,
+) -> Array:
     """As `scipy.ndimage.rank_filter`, lazily."""
-    return call("ndimage.rank_filter", input, rank, size=size, footprint=footprint, output=output, mode=mode, cval=cval, origin=origin, axes=axes, **keywords)
+    return call(
+        "ndimage.rank_filter",
+        input,
+        rank,
+        size=size,
+        footprint=footprint,
+        output=output,
+        mode=mode,
+        cval=cval,
+        origin=origin,
+        axes=axes,
+        **keywords,
+    )
 
 
 def sobel(input: Any, axis: Any = OMITTED, output: Any = OMITTED, mode: Any = OMITTED, cval: Any = OMITTED, **keywords: Any) -> Array:
@@ -147,16 +461,57 @@ def sobel(input: Any, axis: Any = OMITTED, output: Any = OMITTED, mode: Any = OM
     return call("ndimage.sobel", input, axis=axis, output=output, mode=mode, cval=cval, **keywords)
 
 
-def uniform_filter(input: Any, size: Any = OMITTED, output: Any = OMITTED, mode: Any = OMITTED, cval: Any = OMITTED, origin: Any = OMITTED, *, axes: Any = OMITTED, **keywords: Any) -> Array:
+def uniform_filter(
+    input: Any,
+    size: Any = OMITTED,
+    output: Any = OMITTED,
+    mode: Any = OMITTED,
+    cval: Any = OMITTED,
+    origin: Any = OMITTED,
+    *,
+    axes: Any = OMITTED,
+    **keywords: Any,
+) -> Array:
     """As `scipy.ndimage.uniform_filter`, lazily."""
     return call("ndimage.uniform_filter", input, size=size, output=output, mode=mode, cval=cval, origin=origin, axes=axes, **keywords)
 
 
-def uniform_filter1d(input: Any, size: Any, axis: Any = OMITTED, output: Any = OMITTED, mode: Any = OMITTED, cval: Any = OMITTED, origin: Any = OMITTED, **keywords: Any) -> Array:
+def uniform_filter1d(
+    input: Any,
+    size: Any,
+    axis: Any = OMITTED,
+    output: Any = OMITTED,
+    mode: Any = OMITTED,
+    cval: Any = OMITTED,
+    origin: Any = OMITTED,
+    **keywords: Any,
+) -> Array:
     """As `scipy.ndimage.uniform_filter1d`, lazily."""
     return call("ndimage.uniform_filter1d", input, size, axis=axis, output=output, mode=mode, cval=cval, origin=origin, **keywords)
 
 
-def zoom(input: Any, zoom: Any, output: Any = OMITTED, order: Any = OMITTED, mode: Any = OMITTED, cval: Any = OMITTED, prefilter: Any = OMITTED, *, grid_mode: Any = OMITTED, **keywords: Any) -> Array:
+def zoom(
+    input: Any,
+    zoom: Any,
+    output: Any = OMITTED,
+    order: Any = OMITTED,
+    mode: Any = OMITTED,
+    cval: Any = OMITTED,
+    prefilter: Any = OMITTED,
+    *,
+    grid_mode: Any = OMITTED,
+    **keywords: Any,
+) -> Array:
     """As `scipy.ndimage.zoom`, lazily."""
-    return call("ndimage.zoom", input, zoom, output=output, order=order, mode=mode, cval=cval, prefilter=prefilter, grid_mode=grid_mode, **keywords)
+    return call(
+        "ndimage.zoom",
+        input,
+        zoom,
+        output=output,
+        order=order,
+        mode=mode,
+        cval=cval,
+        prefilter=prefilter,
+        grid_mode=grid_mode,
+        **keywords,
+    )

@@ -16,12 +16,27 @@ __all__ = [
 ]
 
 
-def integers(low: Any, high: Any = OMITTED, size: Any = OMITTED, dtype: Any = OMITTED, endpoint: Any = OMITTED, seed: Any = OMITTED, **keywords: Any) -> Array:
+def integers(
+    low: Any,
+    high: Any = OMITTED,
+    size: Any = OMITTED,
+    dtype: Any = OMITTED,
+    endpoint: Any = OMITTED,
+    seed: Any = OMITTED,
+    **keywords: Any,
+) -> Array:
     """Draws integers. A value depends only on the seed and its position."""
     return call("random.integers", low, high=high, size=size, dtype=dtype, endpoint=endpoint, seed=seed, **keywords)
 
 
-def normal(loc: Any = OMITTED, scale: Any = OMITTED, size: Any = OMITTED, dtype: Any = OMITTED, seed: Any = OMITTED, **keywords: Any) -> Array:
+def normal(
+    loc: Any = OMITTED,
+    scale: Any = OMITTED,
+    size: Any = OMITTED,
+    dtype: Any = OMITTED,
+    seed: Any = OMITTED,
+    **keywords: Any,
+) -> Array:
     """Draws from a normal distribution. A value depends only on the seed and its position."""
     return call("random.normal", loc=loc, scale=scale, size=size, dtype=dtype, seed=seed, **keywords)
 
@@ -31,6 +46,13 @@ def permutation(x: Any, seed: Any = OMITTED, *, axis: Any = OMITTED, **keywords:
     return call("random.permutation", x, seed=seed, axis=axis, **keywords)
 
 
-def uniform(low: Any = OMITTED, high: Any = OMITTED, size: Any = OMITTED, dtype: Any = OMITTED, seed: Any = OMITTED, **keywords: Any) -> Array:
+def uniform(
+    low: Any = OMITTED,
+    high: Any = OMITTED,
+    size: Any = OMITTED,
+    dtype: Any = OMITTED,
+    seed: Any = OMITTED,
+    **keywords: Any,
+) -> Array:
     """Draws from a uniform distribution. A value depends only on the seed and its position."""
     return call("random.uniform", low=low, high=high, size=size, dtype=dtype, seed=seed, **keywords)

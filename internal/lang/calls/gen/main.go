@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"outcore/internal/lang/calls"
@@ -112,18 +113,32 @@ func split(name string) (module, function string) {
 func function(s calls.Signature) string {
 	_, name := split(s.Name)
 	declared, passed := parameters(s.Parameters, s.Variadic)
-	return fmt.Sprintf("\n\ndef %s(%s) -> %s:\n    \"\"\"%s\"\"\"\n    return call(%q, %s)\n", name, declared, resultType(s.Name), summary(s.Name), s.Name, passed)
+	return "\n\n" + enclose("", "def "+name, declared, " -> "+resultType(s.Name)+":") + `    """` + summary(s.Name) + "\"\"\"\n" +
+		enclose("    ", "return call", slices.Insert(passed, 0, strconv.Quote(s.Name)), "")
 }
 
 func method(s calls.Signature) string {
 	declared, passed := parameters(s.Parameters[1:], len(s.Parameters) > 1 && s.Parameters[1].Rest)
-	return fmt.Sprintf("\n    def %s(self, %s) -> %s:\n        \"\"\"As `numpy.ndarray.%[1]s`, lazily.\"\"\"\n        return self._method(%[1]q, %[4]s)\n",
-		s.Name, declared, resultType(s.Name), passed)
+	return "\n" + enclose("    ", "def "+s.Name, slices.Insert(declared, 0, "self"), " -> "+resultType(s.Name)+":") +
+		"        \"\"\"As `numpy.ndarray." + s.Name + "`, lazily.\"\"\"\n" +
+		enclose("        ", "return self._method", slices.Insert(passed, 0, strconv.Quote(s.Name)), "")
+}
+
+// lineLength is that of ruff.toml.
+const lineLength = 140
+
+// enclose returns a statement with some items in brackets, each on its own line if they do not fit on one.
+func enclose(indent, before string, items []string, after string) string {
+	if line := indent + before + "(" + strings.Join(items, ", ") + ")" + after; len(line) <= lineLength {
+		return line + "\n"
+	}
+	inner := "\n    " + indent
+	return indent + before + "(" + inner + strings.Join(items, ","+inner) + ",\n" + indent + ")" + after + "\n"
 }
 
 // parameters returns the list that declares some parameters, and the one that passes them on. Their other names, and
 // NumPy's arguments that change nothing, go through **keywords.
-func parameters(all []calls.Parameter, variadic bool) (declared, passed string) {
+func parameters(all []calls.Parameter, variadic bool) (declared, passed []string) {
 	var declares, passes []string
 	starred, named := variadic, variadic
 	for i, p := range all {
@@ -141,5 +156,5 @@ func parameters(all []calls.Parameter, variadic bool) (declared, passed string) 
 			declares, passes = append(declares, name+": Any"), append(passes, name)
 		}
 	}
-	return strings.Join(append(declares, "**keywords: Any"), ", "), strings.Join(append(passes, "**keywords"), ", ")
+	return append(declares, "**keywords: Any"), append(passes, "**keywords")
 }

@@ -6,7 +6,7 @@ from typing import Any
 
 import xarray as xr
 from xarray.backends import zarr
-from xarray.core import groupby, indexing
+from xarray.core import groupby, indexing, resample
 
 from outcore._array import Array
 from outcore._chunks import Chunks
@@ -52,7 +52,8 @@ def _as_numpy_does(original: Any, self: Any, *arguments: Any) -> Any:
 
 def install() -> None:
     # flox would load the array. Without it, xarray loops over the groups, which _groups turns into one pass.
-    _replace(groupby.GroupBy, "_flox_reduce", _is_our_grouping, _without_flox)
+    for owner in (groupby.GroupBy, resample.Resample):
+        _replace(owner, "_flox_reduce", _is_our_grouping, _without_flox)
     # What these chunk would otherwise become Dask's.
     _replace(groupby.GroupBy, "_binary_op", _is_our_grouping, _with_our_manager)
     _replace(xr.Dataset, "chunk", lambda self, *_, **__: _holds_arrays(self), _with_our_manager)
@@ -60,4 +61,6 @@ def install() -> None:
     for name in ("_vindex_get", "_vindex_set", "_oindex_set"):
         _replace(indexing.ArrayApiIndexingAdapter, name, lambda self, *_: isinstance(self.array, Array), _as_numpy_does)
     # No two tasks write one chunk of a Zarr array, whatever the chunks of what is written.
-    _replace(zarr, "validate_grid_chunks_alignment", lambda *_, nd_v_chunks=None, **__: isinstance(nd_v_chunks, Chunks), lambda *_, **__: None)
+    _replace(
+        zarr, "validate_grid_chunks_alignment", lambda *_, nd_v_chunks=None, **__: isinstance(nd_v_chunks, Chunks), lambda *_, **__: None
+    )

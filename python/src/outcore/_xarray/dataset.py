@@ -54,9 +54,9 @@ def _decoded(outline: xr.Dataset, arrays: dict[str, Array], decoding: dict[str, 
     loaded = dict(zip(needed, _array.compute([arrays[name] for name in needed]), strict=True))
     variables = {name: xr.Variable(v.dims, loaded.get(str(name), v.data), v.attrs, v.encoding) for name, v in outline.variables.items()}
     dataset = xr.decode_cf(xr.Dataset(variables, attrs=outline.attrs), mask_and_scale=False, **decoding)
-    for name, variable in dataset.variables.items():
-        if name in arrays and name not in loaded:
-            x = arrays[str(name)]
+    for key, variable in dataset.variables.items():
+        if key in arrays and key not in loaded:
+            x = arrays[str(key)]
             variable.data = x if x.dtype == variable.dtype else x.astype(variable.dtype)
         else:
             variable.load()
@@ -76,4 +76,7 @@ def _attributes(described: dict[str, Any]) -> dict[str, Any]:
 def _dimensions(key: dict[str, Any], phony: dict[tuple[int, int], str]) -> list[str]:
     """Returns a variable's dimensions. Axes without names share one for each length, as in netCDF4."""
     shape, names = key["shape"], key.get("dimensions") or [""] * len(key["shape"])
-    return [name or phony.setdefault((shape[axis], shape[:axis].count(shape[axis])), f"phony_dim_{len(phony)}") for axis, name in enumerate(names)]
+    return [
+        name or phony.setdefault((shape[axis], shape[:axis].count(shape[axis])), f"phony_dim_{len(phony)}")
+        for axis, name in enumerate(names)
+    ]

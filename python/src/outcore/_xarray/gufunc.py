@@ -49,5 +49,7 @@ def _tried_dtypes(function: Callable[..., Any], samples: Sequence[Any], count: i
         with np.errstate(all="ignore"):
             returned = function(*samples)
     except Exception as error:
-        raise UnsupportedError("the function failed on ones, with which it was tried to find its result's dtype; give output_dtypes") from error
+        raise UnsupportedError(
+            "the function failed on ones, with which it was tried to find its result's dtype; give output_dtypes"
+        ) from error
     return [np.asarray(part).dtype for part in (returned if count > 1 else [returned])]

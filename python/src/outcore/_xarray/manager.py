@@ -52,9 +52,13 @@ class ChunkManager(ChunkManagerEntrypoint[Any]):
 
     def unify_chunks(self, *pairs: Any, **keywords: Any) -> Any:
         arrays, dimensions = pairs[::2], pairs[1::2]
-        lengths = {name: n for x, names in reversed(list(zip(arrays, dimensions, strict=True))) for name, n in zip(names, x.chunksize, strict=True)}
+        lengths = {
+            name: n for x, names in reversed(list(zip(arrays, dimensions, strict=True))) for name, n in zip(names, x.chunksize, strict=True)
+        }
         unified = [x.rechunk([lengths[name] for name in names]) for x, names in zip(arrays, dimensions, strict=True)]
-        return {name: chunks for x, names in zip(unified, dimensions, strict=True) for name, chunks in zip(names, x.chunks, strict=True)}, unified
+        return {
+            name: chunks for x, names in zip(unified, dimensions, strict=True) for name, chunks in zip(names, x.chunks, strict=True)
+        }, unified
 
     def compute(self, *data: Any, **keywords: Any) -> tuple[Any, ...]:
         return _replacing_arrays(data, _array.compute)
@@ -62,9 +66,9 @@ class ChunkManager(ChunkManagerEntrypoint[Any]):
     def persist(self, *data: Any, **keywords: Any) -> tuple[Any, ...]:
         return _replacing_arrays(data, _array.persist)
 
-    def store(self, sources: Any, targets: Any, *, regions: Any = None, compute: bool = True, **keywords: Any) -> Any:
-        write = partial(store.write, [x.__copy__() for x in sources], targets, regions or [None] * len(sources))
-        if compute:
+    def store(self, sources: Any, targets: Any, **keywords: Any) -> Any:
+        write = partial(store.write, [x.__copy__() for x in sources], targets, keywords.get("regions") or [None] * len(sources))
+        if keywords.get("compute", True):
             return write()
         from dask.delayed import delayed  # xarray itself needs Dask to put a write off
 

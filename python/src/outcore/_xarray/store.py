@@ -38,7 +38,10 @@ def _destination(x: Array, target: Any) -> tuple[str, Shape, dict[str, Any]] | N
     version, codec = metadata.zarr_format, _codec(target)
     if codec is None or getattr(metadata, "order", "C") != "C":
         return None
-    description = {"dimensions": attributes.pop("_ARRAY_DIMENSIONS") if version == 2 else metadata.dimension_names, "attributes": attributes}
+    description = {
+        "dimensions": attributes.pop("_ARRAY_DIMENSIONS") if version == 2 else metadata.dimension_names,
+        "attributes": attributes,
+    }
     try:
         json.dumps(attributes, allow_nan=False)
     except ValueError:
@@ -64,7 +67,11 @@ def _codec(target: Any) -> str | None:
     name, settings = document.get("id") or document["name"], document.get("configuration", document)
     if name in ("zstd", "gzip") and settings["level"] >= 0:
         return f"{name}:{settings['level']}" if settings["level"] else {"zstd": "zstd"}.get(name)
-    return {"lz4": "blosc-lz4", "zstd": f"blosc:{settings['clevel']}"}.get(settings["cname"]) if name == "blosc" and settings["clevel"] else None
+    return (
+        {"lz4": "blosc-lz4", "zstd": f"blosc:{settings['clevel']}"}.get(settings["cname"])
+        if name == "blosc" and settings["clevel"]
+        else None
+    )
 
 
 def _block(x: Array, target: Any) -> Shape:
