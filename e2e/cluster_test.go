@@ -12,7 +12,6 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
-	"go.yaml.in/yaml/v3"
 
 	"outcore/internal/testkit/rig"
 )
@@ -147,15 +146,8 @@ func TestADurableCopyStandsInForADamagedBlock(t *testing.T) {
 // test's folder and its addresses on loopback.
 func TestTheComposeFilesWorkers(t *testing.T) {
 	t.Parallel()
-	var compose struct {
-		Services map[string]struct {
-			Command     []string
-			Environment map[string]string
-		}
-	}
-	text, err := os.ReadFile("../docker-compose.yml")
+	compose, err := rig.ReadCompose("../docker-compose.yml")
 	require.NoError(t, err)
-	require.NoError(t, yaml.Unmarshal(text, &compose))
 	p := newPlace(t)
 	nats := startNATS(t, natsOptions(t, "secret"))
 	for name, value := range compose.Services["worker"].Environment {

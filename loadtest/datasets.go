@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strconv"
 )
 
@@ -39,7 +38,7 @@ func datasets(s *settings) error {
 	}
 	var rows []row
 	for _, j := range datasetJobs {
-		if len(s.jobs) > 0 && !slices.Contains(s.jobs, j.name) {
+		if !s.wants(j.name) {
 			continue
 		}
 		r, err := s.timeDataset(j)

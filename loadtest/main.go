@@ -9,7 +9,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -28,6 +30,8 @@ type settings struct {
 	cold, stored, touch  bool
 	json, chart          string
 	baseline, matmul     string
+	compose              string
+	duration             time.Duration
 
 	rig    rig.Rig
 	budget int64
@@ -59,7 +63,12 @@ func main() {
 		suite("large", "Check every element of a suite at the size of MXNet's large-tensor tests (5e9, 1GiB)", 5e9, "1GiB", large),
 		suite("cluster", "Measure three workers' memory, speed-up and traffic (1e9, 256MiB)", 1e9, "256MiB", cluster),
 		suite("service", "Measure the HTTP API: transfer, tiny, clients and dashboard (1e9, 256MiB)", 1e9, "256MiB", service),
-		suite("soak", "Kill workers at random under a stream of jobs (2e7, 128MiB)", 2e7, "128MiB", soak),
+		suite("faults", "Check jobs on four hosts under partitions, loss and a retirement (5e7, 256MiB)", 5e7, "256MiB", faults),
+		suite("network", "Measure four hosts on slow links, with delay, and with a slow worker (1e8, 256MiB)", 1e8, "256MiB", slowHosts),
+		suite("soak", "Kill, cut off and retire workers at random under several streams of jobs (2e7, 128MiB)", 2e7, "128MiB", soak),
+		&cobra.Command{Use: "nats ARGUMENT...", Hidden: true, DisableFlagParsing: true, RunE: func(_ *cobra.Command, args []string) error {
+			return serveNATS(args)
+		}},
 		&cobra.Command{Use: "check JOB INPUT OUTPUT", Hidden: true, Args: cobra.ExactArgs(3), RunE: func(_ *cobra.Command, args []string) error {
 			return checkFiles(args[0], args[1], args[2])
 		}},
@@ -84,6 +93,8 @@ func main() {
 	flags.IntVar(&s.runs, "runs", 3, "runs of which the median is reported")
 	flags.IntVar(&s.workers, "workers", 0, "run on a cluster of this many workers")
 	flags.IntVar(&s.kills, "kills", 200, "kills in a soak")
+	flags.DurationVar(&s.duration, "duration", 0, "the length of a soak, in the place of --kills")
+	flags.StringVar(&s.compose, "compose", "docker-compose.yml", "the compose file whose commands the hosts run")
 	flags.BoolVar(&s.cold, "cold", false, "drop the input from the page cache before each run")
 	flags.BoolVar(&s.touch, "touch", false, "touch free memory before each run, for a virtual machine whose host takes it back")
 	flags.BoolVar(&s.stored, "stored", true, "time store to store as well as file to file")
@@ -137,6 +148,9 @@ func (s *settings) within(run func(*settings) error) (err error) {
 	s.rig = s.rig.With("OUTCORE_MATMUL=" + s.matmul)
 	return run(s)
 }
+
+// wants reports whether --jobs lets a part of a suite run.
+func (s *settings) wants(name string) bool { return len(s.jobs) == 0 || slices.Contains(s.jobs, name) }
 
 func (s *settings) path(name string) string { return filepath.Join(s.rig.Dir, name) }
 

@@ -31,7 +31,7 @@ func service(s *settings) error {
 		run  func(served) error
 	}{{"transfer", served.transfer}, {"tiny", served.tinyJobs}, {"clients", served.manyClients}, {"dashboard", served.watched}}
 	for _, part := range parts {
-		if len(s.jobs) > 0 && !slices.Contains(s.jobs, part.name) {
+		if !s.wants(part.name) {
 			continue
 		}
 		process, err := s.rig.Serve()

@@ -32,7 +32,7 @@ func (b *backlog) queueOf(w *worker) *queue {
 const homeGroups = 8192
 
 // share queues a stage's missing tasks: each with the worker that has its input, and the rest in even stretches, so
-// that neighbouring tiles end up together. The run must have a member that is not draining.
+// that neighbouring tiles end up together. The run must admit some worker.
 func (r *run) share(s *stage) *backlog {
 	b := &backlog{queues: map[*worker]*queue{}}
 	var (
@@ -41,7 +41,7 @@ func (r *run) share(s *stage) *backlog {
 	)
 	byID := map[string]*worker{}
 	for w := range r.members {
-		if !w.Draining {
+		if r.admits(w) {
 			workers, byID[w.ID] = append(workers, w), w
 			slots += int64(w.Slots)
 		}
@@ -63,7 +63,7 @@ func (r *run) share(s *stage) *backlog {
 		}
 	}
 	slices.SortFunc(workers, func(a, b *worker) int { // the idlest is last, and gets the odd ones
-		return cmp.Or(cmp.Compare(len(b.running)-b.Slots, len(a.running)-a.Slots), cmp.Compare(b.number, a.number))
+		return cmp.Or(cmp.Compare(b.load()-b.Slots, a.load()-a.Slots), cmp.Compare(b.number, a.number))
 	})
 	for _, w := range workers {
 		if count := homeless.count * int64(w.Slots) / max(slots, 1); count > 0 {
@@ -82,7 +82,7 @@ func (s *stage) take(w *worker, now time.Time) (int64, bool) {
 		if i := slices.IndexFunc(b.retries, func(t retry) bool { return !t.due.After(now) }); i >= 0 {
 			task = b.retries[i].task
 			b.retries = slices.Delete(b.retries, i, i+1)
-		} else if q := b.queueOf(w); q.count > 0 || w.hasFreeSlot() && b.steal(q, s.pace) {
+		} else if q := b.queueOf(w); q.count > 0 || w.hasFreeSlot() && b.steal(q, s.pace, now) {
 			task = q.pop()
 			b.queued--
 		} else {
@@ -94,11 +94,23 @@ func (s *stage) take(w *worker, now time.Time) (int64, bool) {
 	}
 }
 
-// stealAfter is how long a worker's queue must promise to take before others fetch its input to help.
-const stealAfter = 3 * time.Second
+// timed notes how long a worker took from being sent a task to its result.
+func (s *stage) timed(w *worker, took time.Duration) {
+	smoothed := func(pace time.Duration) time.Duration { return cmp.Or(pace, took)*7/8 + took/8 }
+	if s.pace = smoothed(s.pace); s.backlog != nil {
+		q := s.backlog.queueOf(w)
+		q.pace = smoothed(q.pace)
+	}
+}
+
+// Others fetch a worker's input to help it if its queue promises to take stealAfter, or if it is slowFactor times slower.
+const (
+	stealAfter = 3 * time.Second
+	slowFactor = 3
+)
 
 // steal moves the far half of the longest queue to an empty one, and reports whether it did.
-func (b *backlog) steal(to *queue, pace time.Duration) bool {
+func (b *backlog) steal(to *queue, pace time.Duration, now time.Time) bool {
 	if b.queued == 0 {
 		return false
 	}
@@ -112,7 +124,12 @@ func (b *backlog) steal(to *queue, pace time.Duration) bool {
 	if victim == nil {
 		return false
 	}
-	if lasts := time.Duration(from.count) * pace / time.Duration(victim.Slots+1); b.placed && lasts < stealAfter {
+	theirs, ours := cmp.Or(from.pace, pace), cmp.Or(to.pace, pace)
+	for _, sent := range victim.running {
+		theirs = max(theirs, now.Sub(sent))
+	}
+	lasts := time.Duration(from.count) * theirs / time.Duration(victim.Slots+1)
+	if slow := ours > 0 && theirs > max(slowFactor*ours, leastOverdue); b.placed && lasts < stealAfter && !slow {
 		return false
 	}
 	from.giveTail(to, (from.count+1)/2)

@@ -3,6 +3,7 @@ package scheduler
 import (
 	"cmp"
 	"errors"
+	"maps"
 	"slices"
 	"time"
 
@@ -15,9 +16,8 @@ const (
 	maxAttempts    = 3
 	maxUnreachable = 20 * time.Second
 	retryDelay     = 2 * time.Second
-	// A task that its worker does not list is sent again: after idleLoss if the worker has a free slot, else after busyLoss.
-	idleLoss = 4 * time.Second
-	busyLoss = time.Minute
+	// lossTime is how long after sending a task it is sent again, if its worker does not list it.
+	lossTime = 4 * time.Second
 )
 
 // machine decides which worker runs which task. It does no input or output and reads no clock: its methods take
@@ -43,10 +43,14 @@ type worker struct {
 	number  int32
 	seen    time.Time
 	running map[wire.TaskID]time.Time // when each was sent
-	left    chan struct{}
+	// beaten has the tasks that it is still busy with, though another worker has finished them.
+	beaten map[wire.TaskID]bool
+	left   chan struct{}
 }
 
-func (w *worker) hasFreeSlot() bool { return len(w.running) < w.Slots }
+func (w *worker) load() int { return len(w.running) + len(w.beaten) }
+
+func (w *worker) hasFreeSlot() bool { return w.load() < w.Slots }
 
 func newMachine(now time.Time) *machine {
 	return &machine{now: now, workers: map[string]*worker{}, numbered: map[int32]*worker{}}
@@ -68,23 +72,20 @@ func (m *machine) beat(beat wire.Worker) {
 	}
 	if w == nil {
 		m.joined++
-		w = &worker{number: m.joined, running: map[wire.TaskID]time.Time{}, left: make(chan struct{})}
+		w = &worker{number: m.joined, running: map[wire.TaskID]time.Time{}, beaten: map[wire.TaskID]bool{}, left: make(chan struct{})}
 		m.workers[beat.ID], m.numbered[w.number] = w, w
 	}
-	drains := beat.Draining && !w.Draining
+	changed := beat.Draining != w.Draining || beat.Full != w.Full
 	w.Worker, w.seen = beat, m.now
-	patience := busyLoss
-	if len(beat.Running) < beat.Slots {
-		patience = idleLoss
-	}
+	maps.DeleteFunc(w.beaten, func(id wire.TaskID, _ bool) bool { return !slices.Contains(beat.Running, id) })
 	for id, sent := range w.running {
-		if m.now.Sub(sent) > patience && !slices.Contains(beat.Running, id) {
+		if m.now.Sub(sent) > lossTime && !slices.Contains(beat.Running, id) {
 			r := m.settle(w, id)
 			r.profile.retried(id.Stage, w.ID)
 			r.retry(id, m.now)
 		}
 	}
-	if drains {
+	if changed {
 		m.replanAll()
 	}
 	m.fill(w)
@@ -95,21 +96,28 @@ func (m *machine) remove(w *worker) {
 	delete(m.workers, w.ID)
 	delete(m.numbered, w.number)
 	close(w.left)
-	for id := range w.running {
-		m.settle(w, id).profile.retried(id.Stage, w.ID)
-	}
 	for _, r := range m.runs {
-		delete(r.members, w)
-		clear(r.unreachable)
-		for _, s := range r.stages {
-			for task, holder := range s.holders {
-				if holder == w.number && r.lose(s, int64(task)) {
-					r.profile.retried(s.id, w.ID)
-				}
+		m.dismiss(r, w)
+	}
+	m.replanAll()
+}
+
+// dismiss takes a worker off a job, with all that it has computed of that. The job has to be replanned.
+func (m *machine) dismiss(r *run, w *worker) {
+	for id := range w.running {
+		if id.Job == r.id {
+			m.settle(w, id).profile.retried(id.Stage, w.ID)
+		}
+	}
+	delete(r.members, w)
+	clear(r.unreachable)
+	for _, s := range r.stages {
+		for task, holder := range s.holders {
+			if holder == w.number && r.lose(s, int64(task)) {
+				r.profile.retried(s.id, w.ID)
 			}
 		}
 	}
-	m.replanAll()
 }
 
 // tick lets time pass.
@@ -120,6 +128,7 @@ func (m *machine) tick() {
 		}
 	}
 	m.fillAll()
+	m.backUp()
 }
 
 func (m *machine) find(id string) *run {
@@ -146,6 +155,7 @@ func (m *machine) suspend(r *run) {
 	clear(r.members)
 	clear(r.failures)
 	clear(r.unreachable)
+	clear(r.cuts)
 }
 
 // drop forgets a job.
@@ -180,7 +190,9 @@ func (m *machine) settle(w *worker, id wire.TaskID) *run {
 	r := m.find(id.Job)
 	r.running--
 	r.profile.settled(id.Stage, m.now)
-	if s := r.stages[id.Stage]; s.holders[id.Number] == underWay {
+	if _, twice := r.twins[id]; twice { // the other is still under way
+		delete(r.twins, id)
+	} else if s := r.stages[id.Stage]; s.holders[id.Number] == underWay {
 		s.holders[id.Number] = missing
 	}
 	return r
@@ -189,12 +201,18 @@ func (m *machine) settle(w *worker, id wire.TaskID) *run {
 // result takes the outcome of a task. It reports whether the task was finished by it.
 func (m *machine) result(result wire.Result) bool {
 	w, r, id := m.workers[result.Worker], m.find(result.Job), result.TaskID
-	if w == nil || w.Instance != result.Instance || r == nil || !r.members[w] || result.Plan != r.plan ||
-		id.Stage < 0 || id.Stage >= len(r.stages) || id.Number < 0 || id.Number >= r.stages[id.Stage].tasks {
+	if w == nil || w.Instance != result.Instance {
 		return false
 	}
 	defer m.fill(w)
-	s := r.stages[id.Stage]
+	if w.beaten[id] {
+		delete(w.beaten, id)
+		return false
+	} else if r == nil || !r.members[w] || result.Plan != r.plan ||
+		id.Stage < 0 || id.Stage >= len(r.stages) || id.Number < 0 || id.Number >= r.stages[id.Stage].tasks {
+		return false
+	}
+	s, twins := r.stages[id.Stage], r.twins[id]
 	sent, expected := w.running[id]
 	if expected {
 		m.settle(w, id)
@@ -202,7 +220,7 @@ func (m *machine) result(result wire.Result) bool {
 	if result.Failure != nil {
 		if expected {
 			r.profile.attempted(result, m.now)
-			m.failed(r, id, result.Failure)
+			m.failed(r, w, id, result.Failure)
 		}
 		return false
 	}
@@ -210,8 +228,9 @@ func (m *machine) result(result wire.Result) bool {
 		return false
 	}
 	r.profile.attempted(result, m.now)
+	m.beatTwins(id, twins)
 	if delete(r.unreachable, id); expected {
-		s.pace = cmp.Or(s.pace, m.now.Sub(sent))*7/8 + m.now.Sub(sent)/8
+		s.timed(w, m.now.Sub(sent))
 	}
 	if s.inline {
 		s.elements = result.Elements
@@ -223,7 +242,7 @@ func (m *machine) result(result wire.Result) bool {
 	return true
 }
 
-func (m *machine) failed(r *run, id wire.TaskID, failure *wire.Failure) {
+func (m *machine) failed(r *run, w *worker, id wire.TaskID, failure *wire.Failure) {
 	spent, delay := false, time.Duration(0)
 	blame := func(blamed wire.TaskID) bool {
 		r.failures[blamed]++
@@ -238,6 +257,8 @@ func (m *machine) failed(r *run, id wire.TaskID, failure *wire.Failure) {
 			spent = blame(*lost)
 			m.replan(r)
 		}
+	case failure.Unreachable && m.avoidCut(r, w, m.workers[failure.Peer]):
+		m.replan(r)
 	case failure.Unreachable:
 		r.unreachable[id] = cmp.Or(r.unreachable[id], m.now)
 		spent, delay = m.now.Sub(r.unreachable[id]) >= maxUnreachable, retryDelay
@@ -270,10 +291,10 @@ func (m *machine) fillAll() {
 	}
 }
 
-// fill sends a worker tasks until it has one more than it has slots. Each goes to the job with the fewest under way,
-// and among those to the one that has waited longest.
+// fill sends a worker tasks until it has half as many again as it has slots, so that it need not wait for the network.
+// Each goes to the job with the fewest under way, and among those to the one that has waited longest.
 func (m *machine) fill(w *worker) {
-	for !w.Draining && len(w.running) <= w.Slots {
+	for !w.Draining && w.load() < w.Slots+(w.Slots+1)/2 {
 		if len(m.runs) > 1 {
 			slices.SortFunc(m.runs, func(a, b *run) int { return cmp.Or(cmp.Compare(a.running, b.running), cmp.Compare(a.turn, b.turn)) })
 		}
@@ -288,13 +309,18 @@ func (m *machine) send(r *run, w *worker) bool {
 	if s == nil {
 		return false
 	}
-	id := wire.TaskID{Job: r.id, Stage: s.id, Number: task}
-	m.turns++
-	s.holders[task], w.running[id] = underWay, m.now
-	r.running, r.turn = r.running+1, m.turns
-	r.profile.sent(s.id, m.now)
-	m.outbox = append(m.outbox, delivery{w, wire.Task{TaskID: id, Epoch: r.epoch, Plan: r.plan, Moves: r.moves}})
+	s.holders[task] = underWay
+	m.deliver(r, w, wire.TaskID{Job: r.id, Stage: s.id, Number: task})
 	return true
+}
+
+func (m *machine) deliver(r *run, w *worker, id wire.TaskID) {
+	m.turns++
+	delete(w.beaten, id)
+	w.running[id] = m.now
+	r.running, r.turn = r.running+1, m.turns
+	r.profile.sent(id.Stage, m.now)
+	m.outbox = append(m.outbox, delivery{w, wire.Task{TaskID: id, Epoch: r.epoch, Plan: r.plan, Moves: r.moves}})
 }
 
 // holders returns who has each task's result.

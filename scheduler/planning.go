@@ -207,7 +207,11 @@ func (d *driver) newStage(planned *exec.Stage) *stage {
 	}
 	read, written := planned.Traffic()
 	s.bytes, s.taskWeight = max(read, written), taskWeight(planned, read)
+	s.racing = true
 	for _, member := range planned.Together() {
+		if member.Role == exec.Outputs && d.record.Spec.Outputs[member.Index].Version == "" {
+			s.racing = false // a late writer could spoil a file that has been published
+		}
 		for _, id := range member.After {
 			s.after = append(s.after, d.plan.Stages[id].Leader().ID)
 		}

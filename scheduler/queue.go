@@ -1,11 +1,15 @@
 package scheduler
 
-import "slices"
+import (
+	"slices"
+	"time"
+)
 
 // queue is tasks in order, as runs of a first and one past the last.
 type queue struct {
 	runs  [][2]int64
 	count int64
+	pace  time.Duration // the stage's, on this queue's worker
 }
 
 func (q *queue) push(from, to int64) {

@@ -22,9 +22,11 @@ type stage struct {
 	after []int // the stages that it reads, which all come before it
 	// spill says that only other stages need it, and inline that its result comes to the scheduler.
 	spill, inline bool
-	taskBytes     float64 // of scratch disk, that each task takes
-	bytes         float64 // that it reads or writes, whichever is more
-	taskWeight    float64 // for the forecast
+	// racing says that two workers may run one of its tasks at once, as each keeps its own result.
+	racing     bool
+	taskBytes  float64 // of scratch disk, that each task takes
+	bytes      float64 // that it reads or writes, whichever is more
+	taskWeight float64 // for the forecast
 
 	holders  []int32
 	done     int64
@@ -77,6 +79,8 @@ type run struct {
 	sendable    []*stage // the ready stages that may have tasks to send, in order
 	failures    map[wire.TaskID]int
 	unreachable map[wire.TaskID]time.Time // since when a task has failed to reach a worker
+	twins       map[wire.TaskID][]*worker // the two workers of each task that runs twice
+	cuts        map[cut]time.Time         // since when each has been seen
 	running     int
 	turn        int64
 	moves       int64
@@ -88,6 +92,7 @@ type run struct {
 func newRun(id string, epoch int64) *run {
 	return &run{
 		id: id, epoch: epoch, changed: make(chan struct{}, 1), members: map[*worker]bool{},
+		twins: map[wire.TaskID][]*worker{}, cuts: map[cut]time.Time{},
 		failures: map[wire.TaskID]int{}, unreachable: map[wire.TaskID]time.Time{}, profile: newProfile(job.Profile{}, new(job.Timeline)),
 	}
 }
@@ -224,12 +229,24 @@ func (r *run) retry(id wire.TaskID, due time.Time) {
 	}
 }
 
+// admits reports whether a worker is given the job's tasks. One with a nearly full disk is, only if no other can be.
+func (r *run) admits(w *worker) bool {
+	if w.Full {
+		for other := range r.members {
+			if !other.Full && !other.Draining {
+				return false
+			}
+		}
+	}
+	return r.members[w] && !w.Draining
+}
+
 // lookAhead is how many stages with unsent tasks are searched for one that suits a worker.
 const lookAhead = 64
 
 // next takes a task for a worker, from the earliest stage that has one for it. It returns a nil stage if none has.
 func (r *run) next(w *worker, now time.Time) (*stage, int64) {
-	if !r.started || !r.members[w] || r.failure != nil {
+	if !r.started || !r.admits(w) || r.failure != nil {
 		return nil, 0
 	}
 	for i := 0; i < min(len(r.sendable), lookAhead); {

@@ -125,10 +125,10 @@ func TestIndependentStagesFillFreeSlotsInOrder(t *testing.T) {
 		}
 		return stages
 	}
-	require.Equal(t, []int{0, 2, 2, 3}, sent())
+	require.Equal(t, []int{0, 2, 2, 3, 3}, sent())
 	s.answer(0, nil)
 	s.answer(0, nil)
-	require.Equal(t, []int{2, 3, 1, 1}, sent(), "an earlier stage goes first once its input is complete")
+	require.Equal(t, []int{2, 3, 3, 1, 1}, sent(), "an earlier stage goes first once its input is complete")
 }
 
 func TestStagesThatRunAheadTakeBoundedScratch(t *testing.T) {

@@ -1,4 +1,4 @@
-// Package scheduler turns jobs into tasks and sends them to workers over NATS JetStream.
+// Package scheduler turns jobs into tasks and sends them to workers over NATS.
 //
 // Scheduling is a role that one worker at a time holds by a lease. All that a scheduler knows it can learn again: the
 // jobs from their records, the workers from their heartbeats, and the finished tasks by asking the workers. So any
@@ -8,7 +8,6 @@ package scheduler
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -19,7 +18,6 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 
 	"outcore/internal/cluster/durable"
 	"outcore/internal/cluster/job"
@@ -102,8 +100,12 @@ func (l *leader) step(do func(m *machine)) {
 	defer l.mu.Unlock()
 	l.machine.now = time.Now()
 	do(l.machine)
+	batches := map[*worker][]wire.Task{}
 	for _, d := range l.machine.outbox {
-		_, _ = l.Bus.JS.PublishAsync(wire.SubjectTasks(d.to.Instance), wire.Encode(d.task)) // heartbeats show one that is lost
+		batches[d.to] = append(batches[d.to], d.task)
+	}
+	for w, tasks := range batches {
+		wire.TellInBatches(l.Bus, wire.SubjectTasks(w.Instance), tasks) // heartbeats show any that are lost
 	}
 	l.machine.outbox = l.machine.outbox[:0]
 }
@@ -156,14 +158,7 @@ func (l *leader) listen() (stop func(), err error) {
 	keep(wire.Listen(l.Bus, wire.SubjectWake, l.woken))
 	keep(wire.Serve(l.Bus, wire.SubjectLocate, l.locate))
 	keep(wire.Serve(l.Bus, wire.SubjectSweep, func(struct{}) (struct{}, error) { return struct{}{}, l.sweep() }))
-
-	consumer, failed := l.Bus.JS.CreateOrUpdateConsumer(l.ctx, wire.StreamResults, jetstream.ConsumerConfig{Durable: "scheduler", AckWait: wire.TTL / 2})
-	if failed == nil {
-		var results jetstream.ConsumeContext
-		if results, failed = consumer.Consume(l.result, jetstream.PullExpiry(2*wire.Heartbeat)); failed == nil {
-			stops = append(stops, results.Stop)
-		}
-	}
+	keep(wire.ListenInBatches(l.Bus, wire.SubjectResults, l.takeResults))
 	workers, unknown := l.Bus.Alive(l.ctx)
 	for _, w := range workers {
 		beat(w)
@@ -172,7 +167,7 @@ func (l *leader) listen() (stop func(), err error) {
 		for _, stop := range stops {
 			stop()
 		}
-	}, errors.Join(err, failed, unknown)
+	}, errors.Join(err, unknown)
 }
 
 func (l *leader) woken(id string) {
@@ -185,16 +180,14 @@ func (l *leader) woken(id string) {
 	l.rescan()
 }
 
-func (l *leader) result(message jetstream.Msg) {
-	var result wire.Result
-	if json.Unmarshal(message.Data(), &result) == nil {
-		l.step(func(m *machine) {
+func (l *leader) takeResults(batch []wire.Result) {
+	l.step(func(m *machine) {
+		for _, result := range batch {
 			if m.result(result) {
 				l.drivers[result.Job].count(result)
 			}
-		})
-	}
-	_ = message.Ack()
+		}
+	})
 }
 
 func (l *leader) locate(id wire.TaskID) (answer wire.Locations, err error) {

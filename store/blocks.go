@@ -39,16 +39,20 @@ type Blocks struct {
 	mu     sync.Mutex
 	open   map[shardKey]*shard
 	clock  int64
+	// adopted has, for the versions that have been read, the folders of tiles that came from other workers.
+	adopted map[string][]adoption
 }
 
 type shardKey struct {
 	version string
-	number  int64
+	name    string // of its folder
 	writes  bool
 }
 
 // OpenBlocks returns the blocks under a folder.
-func OpenBlocks(folder string) *Blocks { return &Blocks{folder: folder, open: map[shardKey]*shard{}} }
+func OpenBlocks(folder string) *Blocks {
+	return &Blocks{folder: folder, open: map[shardKey]*shard{}, adopted: map[string][]adoption{}}
+}
 
 // Folder returns the folder of a version.
 func (b *Blocks) Folder(version string) string { return filepath.Join(b.folder, version) }
@@ -56,15 +60,18 @@ func (b *Blocks) Folder(version string) string { return filepath.Join(b.folder, 
 // Versions lists the versions that have a folder.
 func (b *Blocks) Versions() ([]string, error) { return host.List(b.folder) }
 
+// shardOf returns the name of the folder that a tile is first written to.
+func shardOf(m *Manifest, tile int64) string { return strconv.FormatInt(tile%m.Shards, 10) }
+
 // use calls do with an open shard, which stays open meanwhile.
-func (b *Blocks) use(m *Manifest, number int64, writes bool, do func(*shard) error) error {
-	key := shardKey{m.Version, number, writes}
+func (b *Blocks) use(m *Manifest, name string, writes bool, do func(*shard) error) error {
+	key := shardKey{m.Version, name, writes}
 	for {
 		b.mu.Lock()
 		s := b.open[key]
 		if s == nil {
 			b.closeIdle()
-			s = &shard{folder: filepath.Join(b.Folder(m.Version), strconv.FormatInt(number, 10))}
+			s = &shard{folder: filepath.Join(b.Folder(m.Version), name)}
 			b.open[key] = s
 		}
 		b.clock++
@@ -92,16 +99,16 @@ func (b *Blocks) closeIdle() {
 
 // Put writes an encoded block. It can be read once its version is sealed.
 func (b *Blocks) Put(m *Manifest, n int64, block []byte) error {
-	return b.use(m, m.TileOf(n)%m.Shards, true, func(s *shard) error { return s.put(n, block) })
+	return b.use(m, shardOf(m, m.TileOf(n)), true, func(s *shard) error { return s.put(n, block) })
 }
 
 // Recover opens what an earlier process wrote of a tile and did not seal, so that Seal covers it. It fails if a block
 // is missing.
 func (b *Blocks) Recover(m *Manifest, tile int64) error {
-	if _, err := os.Stat(filepath.Join(b.Folder(m.Version), strconv.FormatInt(tile%m.Shards, 10))); err != nil {
+	if _, err := os.Stat(filepath.Join(b.Folder(m.Version), shardOf(m, tile))); err != nil {
 		return err
 	}
-	return b.use(m, tile%m.Shards, true, func(s *shard) error {
+	return b.use(m, shardOf(m, tile), true, func(s *shard) error {
 		for o := range m.Blocks().Overlaps(m.Tiles().Box(tile)) {
 			if err := s.has(o.Cell); err != nil {
 				return err
@@ -113,7 +120,10 @@ func (b *Blocks) Recover(m *Manifest, tile int64) error {
 
 // Read calls do with a reader of a block's elements, which checks what it reads.
 func (b *Blocks) Read(m *Manifest, n int64, do func(*paged.Reader) error) error {
-	err := b.use(m, m.TileOf(n)%m.Shards, false, func(s *shard) error { return s.read(n, do) })
+	name, err := b.locate(m, m.TileOf(n))
+	if err == nil {
+		err = b.use(m, name, false, func(s *shard) error { return s.read(n, do) })
+	}
 	if err != nil {
 		return fmt.Errorf("block %d: %w", n, err)
 	}
@@ -151,6 +161,7 @@ func (b *Blocks) Seal(version string) error {
 // Drop deletes a version, which gives its disk space back at once.
 func (b *Blocks) Drop(version string) error {
 	_, _ = b.closeWhere(func(key shardKey) bool { return key.version == version })
+	defer b.forgetAdopted(version)
 	return os.RemoveAll(b.Folder(version))
 }
 

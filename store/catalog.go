@@ -53,16 +53,42 @@ func NewCatalog(records kv.Store) *Catalog {
 
 // Manifest returns a version's manifest.
 func (c *Catalog) Manifest(ctx context.Context, version string) (*Manifest, error) {
-	m, _, err := c.manifests.Get(ctx, version)
+	m, _, err := c.manifest(ctx, version)
+	return m, err
+}
+
+func (c *Catalog) manifest(ctx context.Context, version string) (*Manifest, kv.Revision, error) {
+	m, at, err := c.manifests.Get(ctx, version)
 	if m.Format > format {
-		return nil, m.Check()
+		return nil, at, m.Check()
 	} else if err != nil {
-		return nil, fmt.Errorf("reading its manifest: %w", err)
+		return nil, at, fmt.Errorf("reading its manifest: %w", err)
 	}
 	if m.Checksum != m.checksum() || m.Version != version {
-		return nil, fmt.Errorf("%w: its manifest has the wrong checksum", paged.ErrDamaged)
+		return nil, at, fmt.Errorf("%w: its manifest has the wrong checksum", paged.ErrDamaged)
 	}
-	return &m, m.Check()
+	return &m, at, m.Check()
+}
+
+// Described lists the versions that have a manifest.
+func (c *Catalog) Described(ctx context.Context) ([]string, error) { return c.manifests.IDs(ctx) }
+
+// Reassign writes a version's manifest again with the holders that change returns, which may be called several times.
+// No earlier Reassign can take effect after this one has succeeded.
+func (c *Catalog) Reassign(ctx context.Context, version string, change func(*Manifest) (Holders, error)) (*Manifest, error) {
+	for {
+		m, at, err := c.manifest(ctx, version)
+		if err == nil {
+			m.Holders, err = change(m)
+		}
+		if err == nil {
+			m.Checksum = m.checksum()
+			_, err = c.manifests.Put(ctx, version, *m, at)
+		}
+		if !errors.Is(err, kv.ErrConflict) {
+			return m, err
+		}
+	}
 }
 
 // Lookup returns the manifest of the version that has a name.
@@ -236,7 +262,7 @@ func (c *Catalog) drop(ctx context.Context, s Sweeper, mark, version string) err
 // Known returns the versions that are described or being written.
 func (c *Catalog) Known(ctx context.Context) (map[string]bool, error) {
 	marks, err := c.pending.IDs(ctx) // first, as a version stops being pending only after it is described
-	described, failed := c.manifests.IDs(ctx)
+	described, failed := c.Described(ctx)
 	known := map[string]bool{}
 	for _, version := range slices.Concat(marks, described) {
 		known[version] = true

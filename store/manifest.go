@@ -1,7 +1,7 @@
 // Package store keeps tensors: their blocks in badger, and their names and manifests in a catalog. docs/format.md
 // describes what it writes.
 //
-// A stored tensor is a name for a version, and a version never changes. The order of a commit is: a mark that the
+// A stored tensor is a name for a version, and a version's elements never change. The order of a commit is: a mark that the
 // version is pending, its blocks, a sync, its manifest, and last the name. A sweep deletes each pending version that
 // has no name and that no job uses, so a crash at any step leaves the old tensor or the new one.
 package store
@@ -115,6 +115,25 @@ func (h Holders) Add(worker string) Holders {
 	}
 	last.End++
 	return h
+}
+
+// With returns the runs in which a worker has the things from one number up to another.
+func (h Holders) With(worker string, from, to int64) (changed Holders) {
+	add := func(worker string, start, end int64) {
+		if last := len(changed) - 1; start < end && last >= 0 && changed[last].Worker == worker {
+			changed[last].End = end
+		} else if start < end {
+			changed = append(changed, Holding{worker, end})
+		}
+	}
+	var start int64
+	for _, run := range h {
+		add(run.Worker, start, min(run.End, from))
+		add(worker, max(start, from), min(run.End, to))
+		add(run.Worker, max(start, to), run.End)
+		start = run.End
+	}
+	return changed
 }
 
 // Workers lists each worker once.

@@ -158,6 +158,17 @@ func (l *valueLogs) locate(value []byte) (from io.ReaderAt, inFile bool, err err
 	return bytes.NewReader(value), false, nil
 }
 
+// free gives the disk of a value back, where the filesystem can. The value then reads as zeros.
+func (l *valueLogs) free(value []byte) error {
+	from, _, err := l.locate(value)
+	section, inFile := from.(*io.SectionReader)
+	if err != nil || !inFile {
+		return err
+	}
+	file, offset, length := section.Outer()
+	return host.PunchHole(file.(*os.File).Name(), offset, length)
+}
+
 func (l *valueLogs) close() {
 	_ = l.newest.Close()
 	for _, file := range l.files {

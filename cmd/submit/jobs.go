@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -37,7 +36,6 @@ func (a *app) jobCommands() []*cobra.Command {
 	return []*cobra.Command{
 		a.withStages(resume),
 		a.command(&cobra.Command{Use: "jobs", Short: "List the unfinished jobs and the latest others", Args: cobra.NoArgs}, a.jobs),
-		a.command(&cobra.Command{Use: "workers", Short: "List a cluster's workers", Args: cobra.NoArgs}, a.workers),
 		ofJob("status", "Describe a job", a.status),
 		a.withStages(ofJob("wait", "Wait for a job, and print its result", func(ctx context.Context, id string) error {
 			record, err := a.session.Wait(ctx, id)
@@ -114,21 +112,4 @@ func (a *app) status(ctx context.Context, id string) error {
 		}
 		return rows.String()
 	})
-}
-
-func (a *app) workers(ctx context.Context, _ []string) error {
-	if a.Server == "" {
-		a.say("there is no --server, so each command runs its own worker")
-	}
-	all, err := a.session.Workers(ctx)
-	workers, rows := []report.Worker{}, table{{"ID", "HOST", "ADDRESS", "DEVICE", "MEMORY", "TASKS", "FREE DISK", "ROLE"}}
-	for _, w := range all {
-		workers = append(workers, report.NewWorker(w))
-		role := map[bool]string{true: "scheduler", false: "worker"}[w.Scheduler] + map[bool]string{true: ", draining"}[w.Draining]
-		rows = append(rows, []any{
-			w.ID, w.Host, strings.TrimPrefix(w.URL, "http://"), w.Device, client.Bytes(w.Memory),
-			fmt.Sprintf("%d/%d", len(w.Running), w.Slots), client.Bytes(w.FreeDisk), role,
-		})
-	}
-	return errors.Join(err, a.print(map[string]any{"workers": workers}, rows.String))
 }

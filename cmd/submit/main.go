@@ -54,6 +54,7 @@ func run() int {
 	root.AddCommand(a.programCommands()...)
 	root.AddCommand(a.tensorCommands()...)
 	root.AddCommand(a.jobCommands()...)
+	root.AddCommand(a.workerCommands()...)
 	root.AddCommand(a.serviceCommands()...)
 	return cli.Main(root, func(err error) {
 		if a.json && !a.printed {

@@ -50,6 +50,7 @@ func main() {
 	flags.IntVar(&config.Replicas, "replicas", 0, "copies of the streams, if this worker creates them (default 3 on a NATS cluster, else 1)")
 	common.RegisterTLS(flags)
 	flags.DurationVar(&config.Drain, "drain", 30*time.Second, "how long to go on serving running jobs after SIGTERM")
+	flags.DurationVar(&config.RepairAfter, "repair-after", time.Minute, "how long a worker is down before its blocks are made again from --durable; 0 is never")
 	flags.BoolVar(&json, "json", false, "log in JSON")
 	flags.BoolVarP(&quiet, "quiet", "q", false, "log only warnings")
 	os.Exit(cli.Main(command, func(error) {}))

@@ -30,6 +30,19 @@ type workerList struct {
 func (s *Server) addServiceRoutes() {
 	route(s, huma.Operation{OperationID: "describe-service", Method: http.MethodGet, Path: "/service", Summary: "Describe this server"}, s.describeService)
 	route(s, huma.Operation{OperationID: "list-workers", Method: http.MethodGet, Path: "/workers", Summary: "List the running workers"}, s.listWorkers)
+	const goesOn = "It answers at once, and the work goes on in the cluster."
+	route(s, huma.Operation{
+		OperationID: "retire-worker", Method: http.MethodPost, Path: "/workers/{id}/retire", Summary: "Move a worker's blocks to the others, and stop it",
+		Description: goesOn, DefaultStatus: http.StatusAccepted,
+	}, func(ctx context.Context, in *struct {
+		ID string `path:"id" doc:"The worker's ID."`
+	}) (*struct{}, error) {
+		return nil, s.session.Retire(ctx, in.ID)
+	})
+	route(s, huma.Operation{
+		OperationID: "rebalance", Method: http.MethodPost, Path: "/rebalance", Summary: "Even out the stored blocks over the workers",
+		Description: goesOn, DefaultStatus: http.StatusAccepted,
+	}, func(ctx context.Context, _ *struct{}) (*struct{}, error) { return nil, s.session.Rebalance(ctx) })
 
 	description := sync.OnceValues(func() (json.RawMessage, error) { return json.Marshal(s.api.OpenAPI()) })
 	route(s, huma.Operation{OperationID: "describe-api", Method: http.MethodGet, Path: "/openapi.json", Summary: "Describe these routes"},

@@ -12,10 +12,10 @@ import (
 	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/require"
 
-	"outcore/internal/api/apitest"
 	"outcore/internal/cluster/client"
 	"outcore/internal/cluster/job"
 	"outcore/internal/cluster/worker"
+	"outcore/internal/testkit/apitest"
 )
 
 func TestExplainingAndRunningAProgram(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/require"
 
-	"outcore/internal/api/apitest"
+	"outcore/internal/testkit/apitest"
 )
 
 func TestLoggingInAndOut(t *testing.T) {

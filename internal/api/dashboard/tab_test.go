@@ -20,9 +20,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"outcore/internal/api/apitest"
 	"outcore/internal/cluster/job"
 	"outcore/internal/cluster/report"
+	"outcore/internal/testkit/apitest"
 	"outcore/internal/testkit/browser"
 )
 

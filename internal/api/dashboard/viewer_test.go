@@ -12,7 +12,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/require"
 
-	"outcore/internal/api/apitest"
+	"outcore/internal/testkit/apitest"
 )
 
 // placeOn returns the place in the window that is some shares of the way across and down the canvas.

@@ -24,6 +24,20 @@ func Reserve(file *os.File, offset, length int64) error {
 	return &fs.PathError{Op: "reserving space for", Path: file.Name(), Err: err}
 }
 
+// PunchHole frees the disk under a stretch of a file, where the filesystem can.
+func PunchHole(path string, offset, length int64) error {
+	file, err := os.OpenFile(path, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	err = unix.Fallocate(int(file.Fd()), unix.FALLOC_FL_PUNCH_HOLE|unix.FALLOC_FL_KEEP_SIZE, offset, length)
+	if err == nil || errors.Is(err, unix.EOPNOTSUPP) {
+		return nil
+	}
+	return &fs.PathError{Op: "freeing space in", Path: path, Err: err}
+}
+
 // StartWriteback starts writing a range of a file to disk, so that a later sync has little left to wait for. A length
 // of 0 reaches to the end.
 func StartWriteback(file *os.File, offset, length int64) {

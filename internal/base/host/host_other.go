@@ -14,6 +14,9 @@ import (
 // Reserve does nothing.
 func Reserve(*os.File, int64, int64) error { return nil }
 
+// PunchHole does nothing.
+func PunchHole(string, int64, int64) error { return nil }
+
 // StartWriteback does nothing.
 func StartWriteback(*os.File, int64, int64) {}
 

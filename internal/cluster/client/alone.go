@@ -119,7 +119,6 @@ func (s *Session) hostNATS(ctx context.Context, id string) (bus *wire.Bus, stop 
 		return nil, nil, errors.Join(err, os.RemoveAll(s.natsFolder(id)))
 	}
 	stop = func() {
-		_ = bus.DeleteQueues(context.WithoutCancel(ctx)) // if this fails, NATS is only slower to stop
 		stopServer()
 		_ = os.RemoveAll(s.natsFolder(id)) // or else the next command does
 	}

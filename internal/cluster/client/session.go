@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"outcore/internal/cluster/fetch"
@@ -127,7 +126,8 @@ func (s *Session) connect(ctx context.Context) error {
 		return err
 	}
 	peers, err := peer.NewClient(s.bus, s.Access)
-	s.records, s.tensors = job.NewRecords(values), &fetch.Tensors{Peers: peers, Bus: s.bus}
+	s.records = job.NewRecords(values)
+	s.tensors = &fetch.Tensors{Peers: peers, Bus: s.bus, Catalog: s.records.Catalog}
 	return err
 }
 
@@ -135,7 +135,7 @@ func (s *Session) connect(ctx context.Context) error {
 func (s *Session) takers(ctx context.Context) (workers []wire.Worker, err error) {
 	err = s.await(ctx, func(ctx context.Context) (err error) {
 		workers, err = s.bus.Alive(ctx)
-		if workers = slices.DeleteFunc(workers, func(w wire.Worker) bool { return w.Draining }); err == nil && len(workers) == 0 {
+		if workers = wire.Takers(workers); err == nil && len(workers) == 0 {
 			err = fmt.Errorf("%w is running at %s", wire.ErrNoWorker, wire.Redact(s.Server))
 		}
 		return err

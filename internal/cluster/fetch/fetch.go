@@ -3,10 +3,13 @@
 package fetch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
+	"sync/atomic"
 
 	"outcore/chunk"
 	"outcore/internal/base/meter"
@@ -27,6 +30,39 @@ type Tensors struct {
 	Peers   *peer.Client
 	Bus     *wire.Bus
 	Durable *durable.Copy
+	// Catalog, in a cluster, is asked where blocks have gone that are not where a manifest says.
+	Catalog *store.Catalog
+	// Damaged, if not nil, is told of a block of this worker's that had to be read from the durable copy.
+	Damaged func(version string, tile int64)
+
+	moved atomic.Pointer[map[string]*store.Manifest] // the latest manifests of some versions whose blocks have moved
+}
+
+// rememberedMoves is how many of those are kept.
+const rememberedMoves = 64
+
+// wherever calls do with a manifest, and again with a later one if it fails and the blocks have moved meanwhile.
+func (t *Tensors) wherever(ctx context.Context, m *store.Manifest, do func(*store.Manifest) error) error {
+	var known map[string]*store.Manifest
+	if moved := t.moved.Load(); moved != nil {
+		known = *moved
+	}
+	for m = cmp.Or(known[m.Version], m); ; {
+		err := do(m)
+		if err == nil || t.Catalog == nil || ctx.Err() != nil {
+			return err
+		}
+		latest, failed := t.Catalog.Manifest(ctx, m.Version)
+		if failed != nil || slices.Equal(latest.Holders, m.Holders) {
+			return err
+		}
+		remembered := map[string]*store.Manifest{}
+		if len(known) < rememberedMoves {
+			maps.Copy(remembered, known)
+		}
+		m, remembered[m.Version] = latest, latest
+		t.moved.Store(&remembered)
+	}
 }
 
 // batch is how many blocks are looked up before they are read.
@@ -34,15 +70,20 @@ const batch = 1024
 
 // Read copies a region to dst, and returns the bytes that came from other workers.
 func (t *Tensors) Read(ctx context.Context, m *store.Manifest, r chunk.Region, dst strided.Array, bounce []byte) (moved int64, err error) {
+	err = t.wherever(ctx, m, func(m *store.Manifest) (err error) {
+		moved, err = t.read(ctx, m, r, dst, bounce)
+		return err
+	})
+	return moved, err
+}
+
+func (t *Tensors) read(ctx context.Context, m *store.Manifest, r chunk.Region, dst strided.Array, bounce []byte) (moved int64, err error) {
 	remote, count := map[string][]exec.Part{}, 0
 	flush := func() error {
 		defer clear(remote)
-		for holder, parts := range remote {
-			if err := t.readRemote(ctx, m, holder, parts, bounce); err != nil {
-				return err
-			}
-		}
-		return ctx.Err()
+		return cmp.Or(peer.FromEach(remote, bounce, func(holder string, parts []exec.Part, bounce []byte) error {
+			return t.readRemote(ctx, m, holder, parts, bounce)
+		}), ctx.Err())
 	}
 	for o := range m.Blocks().Overlaps(r) {
 		part := exec.Part{Piece: o.Cell, From: strided.Dense(nil, dst.Size, o.Shape).Box(o.InCell), To: dst.Box(o.InRegion)}
@@ -78,9 +119,10 @@ func (t *Tensors) ReadHere(ctx context.Context, m *store.Manifest, part exec.Par
 
 // open calls do with a block on this disk or, if that fails, with its durable copy. The first error is that of the disk.
 func (t *Tensors) open(ctx context.Context, m *store.Manifest, n, wanted int64, do func(*paged.Reader) error) (local, err error) {
-	if holder := t.holder(m, n); holder == t.Self {
-		local = t.Local.Read(m, n, func(r *paged.Reader) error { return do(r.Metered(meter.Of(ctx))) })
-	} else {
+	// The block may have come here since the manifest was read.
+	local = t.Local.Read(m, n, func(r *paged.Reader) error { return do(r.Metered(meter.Of(ctx))) })
+	holder := t.holder(m, n)
+	if local != nil && holder != t.Self {
 		local = fmt.Errorf("block %d is on worker %s", n, holder)
 	}
 	if local == nil || !m.Durable || t.Durable == nil {
@@ -88,6 +130,8 @@ func (t *Tensors) open(ctx context.Context, m *store.Manifest, n, wanted int64, 
 	}
 	if err := t.Durable.Read(ctx, m.Version, n, wanted, do); err != nil {
 		return local, fmt.Errorf("%w; and its durable copy: %w", local, err)
+	} else if holder == t.Self && t.Damaged != nil {
+		t.Damaged(m.Version, m.TileOf(n))
 	}
 	return local, nil
 }
@@ -127,9 +171,11 @@ func (t *Tensors) ask(ctx context.Context, m *store.Manifest, holder string, do 
 // Verify checks all of a block where it is kept. It returns a remark if only the durable copy is whole.
 func (t *Tensors) Verify(ctx context.Context, m *store.Manifest, n int64) (remark string, err error) {
 	if t.Local == nil {
-		err = t.ask(ctx, m, t.holder(m, n), func(worker string) (err error) {
-			remark, err = t.Peers.Verify(ctx, worker, m.Version, n)
-			return err
+		err = t.wherever(ctx, m, func(m *store.Manifest) error {
+			return t.ask(ctx, m, t.holder(m, n), func(worker string) (err error) {
+				remark, err = t.Peers.Verify(ctx, worker, m.Version, n)
+				return err
+			})
 		})
 		return remark, err
 	}

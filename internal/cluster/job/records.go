@@ -35,7 +35,9 @@ type Records struct {
 	timelines  kv.Table[Timeline]
 	Claims     kv.Table[Claim]
 	Leases     kv.Table[Lease]
-	pages      kv.Pages
+	// Moves has a request for each worker that is to retire, by its ID, and perhaps one under Rebalance.
+	Moves kv.Table[MoveRequest]
+	pages kv.Pages
 }
 
 // pin keeps a version from being swept while a client reads or writes it outside a job.
@@ -56,12 +58,26 @@ type Lease struct {
 	Expires time.Time `json:"expires"`
 }
 
+// Rebalance is the ID of the request to even out the stored blocks.
+const Rebalance = "rebalance"
+
+// MoveRequest asks for stored blocks to be moved, and says how far that has got.
+type MoveRequest struct {
+	Asked time.Time `json:"asked"`
+	// Left is the bytes that have yet to move, and Error why some could not at the last try.
+	Left  int64  `json:"bytes_left"`
+	Error string `json:"error,omitempty"`
+	// Done says that a worker that is down holds nothing any more.
+	Done bool `json:"done,omitempty"`
+}
+
 // NewRecords returns the records in a store of keys and values.
 func NewRecords(records kv.Store) *Records {
 	return &Records{store.NewCatalog(records), kv.Table[Record]{Store: records, Kind: "job"},
 		kv.Table[Record]{Store: records, Kind: "past"}, kv.Table[pin]{Store: records, Kind: "pin"},
 		kv.Table[Timeline]{Store: records, Kind: "timeline"},
-		kv.Table[Claim]{Store: records, Kind: "claim"}, kv.Table[Lease]{Store: records, Kind: "lease"}, kv.Pages{Store: records, Kind: "jobpage"}}
+		kv.Table[Claim]{Store: records, Kind: "claim"}, kv.Table[Lease]{Store: records, Kind: "lease"},
+		kv.Table[MoveRequest]{Store: records, Kind: "move"}, kv.Pages{Store: records, Kind: "jobpage"}}
 }
 
 // Create records a new job.
@@ -204,6 +220,25 @@ func (s *Records) Pin(ctx context.Context, version string) (release func(), err 
 		stop <- struct{}{}
 		_ = s.pins.Delete(context.WithoutCancel(ctx), id, kv.Any) // or else it expires
 	}, nil
+}
+
+// Settled returns the versions whose blocks may be moved: those that are described, and that no job will describe again.
+func (s *Records) Settled(ctx context.Context) (map[string]bool, error) {
+	described, err := s.Catalog.Described(ctx) // first, as a job's record is there before its versions are
+	settled := map[string]bool{}
+	for _, version := range described {
+		settled[version] = true
+	}
+	jobs, failed := s.Open.All(ctx)
+	for _, r := range jobs {
+		if r.State == Running || r.State == Interrupted {
+			failed = errors.Join(failed, s.fill(ctx, &r))
+			for _, o := range r.Spec.Outputs {
+				delete(settled, o.Version)
+			}
+		}
+	}
+	return settled, errors.Join(err, failed)
 }
 
 // Sweep deletes the versions that have no name and that no job or client uses.

@@ -25,6 +25,7 @@ import (
 	"outcore/internal/cluster/job"
 	"outcore/internal/cluster/kv"
 	"outcore/internal/cluster/peer"
+	"outcore/internal/cluster/placement"
 	"outcore/internal/cluster/wire"
 	"outcore/internal/cluster/worker"
 	"outcore/internal/exec/budget"
@@ -47,6 +48,7 @@ type Config struct {
 	Threads        int
 	Device         worker.Choice
 	Drain          time.Duration
+	RepairAfter    time.Duration // how long a worker is down before its blocks are made again from the durable copy
 	Log            *slog.Logger
 
 	Version string
@@ -78,7 +80,7 @@ func (m *member) cleanUp() {
 	}
 }
 
-// Run serves until the context ends, and then drains.
+// Run serves until the worker has retired, or until the context ends, and then drains.
 func Run(ctx context.Context, config Config) error {
 	m := &member{Config: config}
 	defer m.cleanUp()
@@ -93,11 +95,20 @@ func Run(ctx context.Context, config Config) error {
 		scheduler.Run(scheduling, scheduler.Config{Bus: m.bus, Books: m.records, Durable: m.durable, Leading: &m.worker.Scheduling, Log: m.Log})
 	})
 	running.Go(func() { m.compactAlways(scheduling) })
-	<-ctx.Done()
-	m.Log.Info("draining")
-	draining, cancel := context.WithTimeout(context.WithoutCancel(ctx), m.Drain)
-	defer cancel()
-	m.worker.Drain(draining)
+	keeper := placement.Keeper{Bus: m.bus, Records: m.records, Leading: &m.worker.Scheduling, Log: m.Log}
+	if m.durable != nil {
+		keeper.RepairAfter = m.RepairAfter
+	}
+	running.Go(func() { keeper.Run(scheduling) })
+	select {
+	case <-m.worker.Retired():
+		m.Log.Info("retired")
+	case <-ctx.Done():
+		m.Log.Info("draining")
+		draining, cancel := context.WithTimeout(context.WithoutCancel(ctx), m.Drain)
+		defer cancel()
+		m.worker.Drain(draining)
+	}
 	m.closeAPI()
 	stop()
 	running.Wait()
@@ -144,7 +155,8 @@ func (m *member) start(ctx context.Context) error {
 	m.Log = m.Log.With("worker", id)
 	m.worker, err = worker.Start(worker.Config{
 		Bus: m.bus, Records: m.records, Budget: shares, Device: device, Cluster: cluster, Scratch: scratch, URL: url, Store: m.Store, Shares: m.Shares, Log: m.Log,
-		Tensors: &fetch.Tensors{Self: id, Local: store.OpenBlocks(filepath.Join(folder, "tensors")), Peers: peers, Bus: m.bus, Durable: m.durable},
+		Tensors: &fetch.Tensors{Self: id, Local: store.OpenBlocks(filepath.Join(folder, "tensors")), Peers: peers, Bus: m.bus,
+			Durable: m.durable, Catalog: m.records.Catalog},
 	})
 	if err != nil {
 		return err

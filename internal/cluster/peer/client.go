@@ -3,6 +3,7 @@ package peer
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/binary"
 	"encoding/json"
@@ -14,8 +15,12 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
+	"outcore/internal/base/fault"
 	"outcore/internal/base/meter"
 	"outcore/internal/base/paged"
 	"outcore/internal/cluster/kv"
@@ -31,6 +36,9 @@ type Client struct {
 	token string
 	http  http.Client
 	urls  sync.Map // by worker, until a request fails
+	// silent has, for each worker that has let a request time out and not answered since, whether it is being probed.
+	// Requests to it fail at once, so that no task waits for it again.
+	silent sync.Map
 }
 
 // NewClient returns a client for the workers on a bus.
@@ -44,11 +52,40 @@ func NewClient(bus *wire.Bus, access wire.Access) (*Client, error) {
 
 func (c *Client) unreachable(worker string, err error) error {
 	c.urls.Delete(worker)
-	return &wire.Failure{Message: fmt.Sprintf("worker %s cannot be reached: %v", worker, err), Unreachable: true}
+	if timeout, is := errors.AsType[*net.OpError](err); errors.Is(err, errStalled) || is && timeout.Timeout() {
+		c.silent.LoadOrStore(worker, new(atomic.Bool))
+	}
+	return &wire.Failure{Message: fmt.Sprintf("worker %s cannot be reached: %v", worker, err), Unreachable: true, Peer: worker}
+}
+
+var errStalled = errors.New("it has stopped answering")
+
+// probe forgets that a worker was silent, unless it still is.
+func (c *Client) probe(worker string, probing *atomic.Bool) {
+	defer probing.Store(false)
+	ctx, cancel := context.WithTimeout(context.Background(), 3*wire.Heartbeat)
+	defer cancel()
+	c.http.CloseIdleConnections() // those to it may be dead
+	if body, err := c.send(ctx, worker, http.MethodGet, "/healthz", nil, nil); err == nil {
+		_ = body.Close()
+	}
+	if ctx.Err() == nil {
+		c.silent.Delete(worker)
+	}
 }
 
 // do sends a request and returns the body of a successful answer.
 func (c *Client) do(ctx context.Context, worker, method, path string, body []byte, manifest *store.Manifest) (io.ReadCloser, error) {
+	if probing, silent := c.silent.Load(worker); silent {
+		if probing := probing.(*atomic.Bool); probing.CompareAndSwap(false, true) {
+			go c.probe(worker, probing)
+		}
+		return nil, c.unreachable(worker, errors.New("it has not answered lately"))
+	}
+	return c.send(ctx, worker, method, path, body, manifest)
+}
+
+func (c *Client) send(ctx context.Context, worker, method, path string, body []byte, manifest *store.Manifest) (io.ReadCloser, error) {
 	base, known := c.urls.Load(worker)
 	if !known {
 		w, _, err := c.bus.Workers.Get(ctx, worker)
@@ -84,6 +121,30 @@ func text(body io.Reader) string {
 	return strings.TrimSpace(string(data))
 }
 
+// mostHolders is how many workers one task reads from at once.
+const mostHolders = 4
+
+var bounces = sync.Pool{New: func() any { return new([strided.BounceBytes]byte) }}
+
+// FromEach calls read with each worker's parts, for several at once, so that their delays overlap. The order is random,
+// so that readers do not all ask the same worker first.
+func FromEach(parts map[string][]exec.Part, bounce []byte, read func(worker string, parts []exec.Part, bounce []byte) error) error {
+	var all errgroup.Group
+	all.SetLimit(mostHolders)
+	for worker, its := range parts {
+		if len(parts) == 1 {
+			return read(worker, its, bounce)
+		}
+		all.Go(func() (err error) {
+			defer fault.Contain(&err)
+			own := bounces.Get().(*[strided.BounceBytes]byte)
+			defer bounces.Put(own)
+			return read(worker, its, own[:])
+		})
+	}
+	return all.Wait()
+}
+
 // Read reads parts of a set from a worker.
 func (c *Client) Read(ctx context.Context, worker string, set Set, parts []exec.Part, bounce []byte) error {
 	var small []exec.Part
@@ -108,23 +169,25 @@ func (c *Client) readBatch(ctx context.Context, worker string, set Set, parts []
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	// The server waits as long for a stuck client, whose place this request may be waiting for.
-	stalled := time.AfterFunc(patience*3/2, func() { cancel(errors.New("it has stopped answering")) })
+	stalled := time.AfterFunc(patience, func() { cancel(errStalled) })
 	defer stalled.Stop()
 	body, err := c.do(ctx, worker, http.MethodPost, "/v1/read", wire.Encode(q), nil)
 	if err != nil {
 		return err
 	}
 	defer body.Close()
-	frames := bufio.NewReader(body)
+	frames := bufio.NewReader(patientReader{body, func() { stalled.Reset(patience) }})
 	for _, p := range parts {
-		stalled.Reset(patience * 3 / 2)
+		status, err := frames.ReadByte()
+		for err == nil && status == statusWaiting {
+			status, err = frames.ReadByte()
+		}
 		var failure wire.Failure
-		if status, err := frames.ReadByte(); err == nil && status != 0 && json.NewDecoder(frames).Decode(&failure) == nil {
+		if err == nil && status == statusFailed && json.NewDecoder(frames).Decode(&failure) == nil {
 			return fmt.Errorf("worker %s: %w", worker, &failure)
 		}
 		if err := readFrame(frames, p.To, bounce); err != nil {
-			return c.unreachable(worker, err)
+			return c.unreachable(worker, cmp.Or(context.Cause(ctx), err))
 		}
 	}
 	var cost [1]int64 // what the worker read from its disk

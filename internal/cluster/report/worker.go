@@ -20,6 +20,7 @@ type Worker struct {
 	Durable   bool     `json:"durable"`
 	Scheduler bool     `json:"scheduler"`
 	Draining  bool     `json:"draining"`
+	Full      bool     `json:"full" doc:"Whether its disk is so nearly full that it gets no more blocks."`
 	wire.Load
 	// Jobs are those whose tasks it is running.
 	Jobs []string `json:"jobs,omitempty"`
@@ -33,8 +34,8 @@ func NewWorker(w wire.Worker) Worker {
 	}
 	slices.Sort(jobs)
 	return Worker{
-		ID: w.ID, Host: w.Host, URL: w.URL, Device: w.Device, Memory: w.Memory, Slots: w.Slots, Running: len(w.Running),
-		FreeDisk: w.FreeDisk, Shares: w.Shares, Durable: w.Durable, Scheduler: w.Scheduler, Draining: w.Draining,
+		ID: w.ID, Host: w.Host, URL: w.URL, Device: w.Device, Memory: w.Memory, Slots: w.Slots, Running: min(len(w.Running), w.Slots),
+		FreeDisk: w.FreeDisk, Shares: w.Shares, Durable: w.Durable, Scheduler: w.Scheduler, Draining: w.Draining, Full: w.Full,
 		Load: w.Load, Jobs: slices.Compact(jobs),
 	}
 }

@@ -16,12 +16,8 @@ import (
 	"outcore/internal/cluster/kv"
 )
 
-// The streams in memory. What they hold is said again or asked for again if it is lost.
-const (
-	streamLive    = "OUTCORE_LIVE"
-	StreamTasks   = "OUTCORE_TASKS"
-	StreamResults = "OUTCORE_RESULTS"
-)
+// streamLive is in memory. What it holds is said again if it is lost.
+const streamLive = "OUTCORE_LIVE"
 
 // Bus is a connection to a cluster's NATS.
 type Bus struct {
@@ -38,11 +34,11 @@ type Bus struct {
 
 // NewBus wraps a connection. Call Create or Find next.
 func NewBus(conn *nats.Conn) (*Bus, error) {
-	js, err := jetstream.New(conn, jetstream.WithPublishAsyncTimeout(TTL))
+	js, err := jetstream.New(conn)
 	return &Bus{Conn: conn, JS: js}, err
 }
 
-// Create makes the streams of a running cluster if they are missing. With 0 replicas, a NATS cluster gets three.
+// Create makes the stream of a running cluster if it is missing. With 0 replicas, a NATS cluster gets three.
 func (b *Bus) Create(ctx context.Context, replicas int) error {
 	if b.replicas = replicas; replicas == 0 && b.Conn.ConnectedClusterName() != "" {
 		b.replicas = 3
@@ -53,27 +49,11 @@ func (b *Bus) Create(ctx context.Context, replicas int) error {
 	return b.Find(ctx)
 }
 
-// Restore makes the streams in memory again, as is needed after a lone NATS server restarts.
+// Restore makes the stream in memory again, as is needed after a lone NATS server restarts.
 func (b *Bus) Restore(ctx context.Context) error {
-	queue := func(name, subject string) jetstream.StreamConfig {
-		return jetstream.StreamConfig{Name: name, Subjects: []string{subject}, Retention: jetstream.WorkQueuePolicy, MaxAge: 10 * time.Minute}
-	}
-	for _, config := range []jetstream.StreamConfig{
-		queue(StreamTasks, SubjectTasks("*")), queue(StreamResults, SubjectResults),
-		{Name: streamLive, Subjects: []string{prefix + "live.>"}, MaxMsgsPerSubject: 1, MaxAge: TTL},
-	} {
-		config.Storage = jetstream.MemoryStorage
-		if err := b.create(ctx, config); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// DeleteQueues deletes the queues of tasks and results. A server that is stopped while they have requests pending
-// sleeps for 50 ms, which is half the time of a short job.
-func (b *Bus) DeleteQueues(ctx context.Context) error {
-	return errors.Join(b.JS.DeleteStream(ctx, StreamTasks), b.JS.DeleteStream(ctx, StreamResults))
+	return b.create(ctx, jetstream.StreamConfig{
+		Name: streamLive, Subjects: []string{prefix + "live.>"}, MaxMsgsPerSubject: 1, MaxAge: TTL, Storage: jetstream.MemoryStorage,
+	})
 }
 
 func (b *Bus) create(ctx context.Context, config jetstream.StreamConfig) error {
@@ -133,9 +113,8 @@ func (b *Bus) Tell(subject string, message any) { _ = b.Conn.Publish(subject, En
 
 // Listen calls do for each message on a subject, in order, and skips any that is malformed.
 func Listen[T any](b *Bus, subject string, do func(T)) (*nats.Subscription, error) {
-	return b.Conn.Subscribe(subject, func(m *nats.Msg) {
-		var message T
-		if json.Unmarshal(m.Data, &message) == nil {
+	return ListenInBatches(b, subject, func(batch []T) {
+		for _, message := range batch {
 			do(message)
 		}
 	})

@@ -4,6 +4,7 @@ package wire
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"outcore/internal/cluster/job"
@@ -36,12 +37,16 @@ type Worker struct {
 	Shares   []string `json:"shares,omitempty"` // the folders under which it opens paths
 	Durable  bool     `json:"durable"`
 	FreeDisk int64    `json:"free_disk"`
+	// Full says that its disk is nearly full.
+	Full bool `json:"full,omitempty"`
 	Load
 
-	Scheduler bool     `json:"scheduler"`
-	Draining  bool     `json:"draining,omitempty"`
-	Gone      bool     `json:"gone,omitempty"`
-	Running   []TaskID `json:"running,omitempty"`
+	Scheduler bool `json:"scheduler"`
+	HostsNATS bool `json:"hosts_nats,omitempty"`
+	Draining  bool `json:"draining,omitempty"`
+	Gone      bool `json:"gone,omitempty"`
+	// Running has the tasks that it has received and not finished.
+	Running []TaskID `json:"running,omitempty"`
 }
 
 // Load is a worker's use of its machine.
@@ -61,6 +66,15 @@ func (w Worker) CheckProtocol() error {
 			w.ID, w.Host, w.Protocol, job.Protocol)
 	}
 	return nil
+}
+
+// Takers returns the workers that are given new blocks: those that are not draining, and that have room if any does.
+func Takers(workers []Worker) []Worker {
+	staying := slices.DeleteFunc(slices.Clone(workers), func(w Worker) bool { return w.Draining })
+	if roomy := slices.DeleteFunc(slices.Clone(staying), func(w Worker) bool { return w.Full }); len(roomy) > 0 {
+		return roomy
+	}
+	return staying
 }
 
 // TaskID names a task.
@@ -99,6 +113,8 @@ type Failure struct {
 	Message string `json:"message"`
 	// Unreachable says that another process did not answer: the task is worth trying again after a while.
 	Unreachable bool `json:"unreachable,omitempty"`
+	// Peer is the worker that did not answer, if it was one.
+	Peer string `json:"peer,omitempty"`
 	// Lost is a piece of a spill that is damaged or gone, and has to be computed again.
 	Lost *TaskID `json:"lost,omitempty"`
 }
@@ -119,6 +135,9 @@ const (
 	Release Verb = "release" // delete what is left of the ended job
 	Drop    Verb = "drop"    // delete Version
 	Usage   Verb = "usage"   // say how much disk the job holds
+	Adopt   Verb = "adopt"   // copy the tiles of Version that Move names, and become their holder
+	Trim    Verb = "trim"    // free the tiles of Version that others now hold
+	Retire  Verb = "retire"  // look whether you have been asked to retire
 )
 
 // Command is a request to one worker.
@@ -129,6 +148,14 @@ type Command struct {
 	Stage   int    `json:"stage,omitempty"` // counts if Stages is empty
 	Stages  []int  `json:"stages,omitempty"`
 	Version string `json:"version,omitempty"`
+	Move    *Move  `json:"move,omitempty"`
+}
+
+// Move is the tiles from From up to To, which Holder has.
+type Move struct {
+	Holder string `json:"holder"`
+	From   int64  `json:"from"`
+	To     int64  `json:"to"`
 }
 
 // AllStages returns the stages that a command is about.
@@ -168,12 +195,12 @@ const (
 	SubjectSweep = prefix + "sweep"
 	// SubjectHeartbeats carries every heartbeat.
 	SubjectHeartbeats = prefix + "live.worker.*"
-	// SubjectResults carries every Result.
-	SubjectResults = prefix + "result"
+	// SubjectResults carries every Result, in batches.
+	SubjectResults = prefix + "results"
 )
 
-// SubjectTasks carries the tasks of one instance of a worker.
-func SubjectTasks(instance string) string { return prefix + "task." + instance }
+// SubjectTasks carries the tasks of one instance of a worker, in batches.
+func SubjectTasks(instance string) string { return prefix + "tasks." + instance }
 
 // SubjectCommands takes a worker's commands.
 func SubjectCommands(worker string) string { return prefix + "order." + worker }

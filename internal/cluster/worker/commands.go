@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"outcore/internal/base/fault"
@@ -19,12 +18,7 @@ import (
 
 func (w *Worker) perform(c wire.Command) (reply wire.Reply, err error) {
 	if c.Job == "" {
-		if !store.IsVersion(c.Version) {
-			return reply, errors.New("malformed command")
-		} else if c.Verb == wire.Seal {
-			return reply, w.Tensors.Local.Seal(c.Version)
-		}
-		return reply, w.dropIfUndescribed(c.Version)
+		return reply, w.performOnStore(c)
 	}
 	// The record, not the command, says what is true of a job, so a scheduler that has been replaced can do no harm.
 	r, _, err := w.Records.Get(w.ctx, c.Job)
@@ -64,6 +58,23 @@ func (w *Worker) perform(c wire.Command) (reply wire.Reply, err error) {
 		err = errStale
 	}
 	return reply, err
+}
+
+func (w *Worker) performOnStore(c wire.Command) error {
+	switch {
+	case c.Verb == wire.Retire:
+		w.retirement.wake()
+		return nil
+	case !store.IsVersion(c.Version):
+		return errors.New("malformed command")
+	case c.Verb == wire.Seal:
+		return w.Tensors.Local.Seal(c.Version)
+	case c.Verb == wire.Adopt && c.Move != nil:
+		return w.adopt(c.Version, *c.Move)
+	case c.Verb == wire.Trim:
+		return w.trim(c.Version)
+	}
+	return w.dropIfUndescribed(c.Version)
 }
 
 // Usage returns the disk that a job's spills and unfinished stored outputs take.
@@ -182,10 +193,12 @@ func (w *Worker) discardDrafts(r *job.Record) (err error) {
 // dropIfUndescribed deletes this worker's blocks of a version, unless its manifest counts on them.
 func (w *Worker) dropIfUndescribed(version string) error {
 	m, err := w.Records.Catalog.Manifest(w.ctx, version)
-	if errors.Is(err, kv.ErrMissing) || err == nil && !w.Alone && !slices.Contains(m.Holders.Workers(), w.Tensors.Self) {
+	if errors.Is(err, kv.ErrMissing) {
 		return w.Tensors.Local.Drop(version)
 	} else if err != nil {
 		return err
+	} else if !w.Alone && !w.holdsAny(m) {
+		return w.trim(version)
 	}
 	return w.Tensors.Local.Seal(version) // in case a late task opened it again
 }
@@ -221,11 +234,14 @@ func (w *Worker) reconcile() error {
 	}
 	versions, failed := w.Tensors.Local.Versions()
 	known, unknown := w.Records.Catalog.Known(w.ctx)
-	if failed = errors.Join(failed, unknown); failed != nil {
+	settled, unsettled := w.Records.Settled(w.ctx)
+	if failed = errors.Join(failed, unknown, unsettled); failed != nil {
 		return fmt.Errorf("listing versions: %w", failed)
 	}
 	for _, version := range versions {
-		if !known[version] && store.IsVersion(version) {
+		if settled[version] {
+			err = errors.Join(err, w.trim(version))
+		} else if !known[version] && store.IsVersion(version) {
 			err = errors.Join(err, w.dropIfUndescribed(version))
 		}
 	}

@@ -35,9 +35,11 @@ type openJob struct {
 	cancel   func()
 	epoch    atomic.Int64
 	plan     atomic.Pointer[derivedPlan]
-	inputs   *execute.Inputs
-	sinks    execute.Sinks
-	scratch  *spill.Scratch
+	// spare ends when the job is sealed. Any task that is still here then has lost its race with another worker.
+	spare   atomic.Pointer[stoppable]
+	inputs  *execute.Inputs
+	sinks   execute.Sinks
+	scratch *spill.Scratch
 	// busy is held for reading by each task, and for writing to change the plan, to seal or to close.
 	busy sync.RWMutex
 
@@ -48,6 +50,11 @@ type openJob struct {
 	// These belong to the worker's lock.
 	work       job.Work
 	stageNames map[int]string // of the stages that it has run tasks of
+}
+
+type stoppable struct {
+	ctx  context.Context
+	stop func()
 }
 
 // derivedPlan is a plan that is known to be the scheduler's.
@@ -96,6 +103,10 @@ func (j *openJob) prepare(r *job.Record) (reply wire.Reply, err error) {
 		return reply, errStale
 	}
 	j.epoch.Store(r.Epoch)
+	if spare := j.spare.Load(); spare == nil || spare.ctx.Err() != nil {
+		ctx, stop := context.WithCancel(j.ctx)
+		j.spare.Store(&stoppable{ctx, stop})
+	}
 	if plan == nil || plan.fingerprint != r.Plan {
 		if plan, err = j.replan(r); err != nil {
 			return reply, err
@@ -190,6 +201,9 @@ func (j *openJob) recover(stage *exec.Stage, finished []int64) bool {
 
 // seal syncs what this worker wrote of the outputs.
 func (j *openJob) seal() (err error) {
+	if spare := j.spare.Load(); spare != nil {
+		spare.stop()
+	}
 	j.busy.Lock()
 	defer j.busy.Unlock()
 	plan := j.plan.Load()

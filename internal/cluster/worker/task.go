@@ -22,7 +22,8 @@ func (j *openJob) run(task wire.Task, result *wire.Result) error {
 	j.busy.RLock()
 	defer j.busy.RUnlock()
 	plan := j.plan.Load()
-	if j.ctx.Err() != nil || plan == nil || task.Plan != plan.fingerprint || task.Epoch < j.epoch.Load() {
+	spare := j.spare.Load()
+	if spare == nil || spare.ctx.Err() != nil || plan == nil || task.Plan != plan.fingerprint || task.Epoch < j.epoch.Load() {
 		return errStale
 	}
 	if task.Stage < 0 || task.Stage >= len(plan.Stages) || task.Number < 0 || task.Number >= plan.Stages[task.Stage].Tasks() {
@@ -34,8 +35,11 @@ func (j *openJob) run(task wire.Task, result *wire.Result) error {
 	}
 	j.mu.Unlock()
 	j.noteStage(plan, task.Stage)
-	asked := time.Now()
-	err := j.w.slots.Use(j.ctx, func(slot *execute.Slot) error {
+	ctx, asked := spare.ctx, time.Now()
+	if j.writesFile(plan.Stages[task.Stage]) { // its writes may go on after it, and it never runs twice at once
+		ctx = j.ctx
+	}
+	err := j.w.slots.Use(ctx, func(slot *execute.Slot) error {
 		waited := result.Waiting + time.Since(asked).Seconds()
 		t := &execute.Task{Plan: plan.Plan, Stage: plan.Stages[task.Stage], Number: task.Number, Inputs: j.inputs, Spills: j.readSpill, Slot: slot}
 		defer func() {
@@ -44,7 +48,7 @@ func (j *openJob) run(task wire.Task, result *wire.Result) error {
 		}()
 		t.Offload = j.w.offload(slot, j.spec.Device)
 		inline := t.Stage.Role == exec.Probes || t.Stage.Role == exec.Reports
-		err := t.Compute(j.ctx, func(tile strided.Array) error {
+		err := t.Compute(ctx, func(tile strided.Array) error {
 			if inline {
 				result.Elements = slices.Clone(tile.Data)
 				return nil
@@ -56,10 +60,14 @@ func (j *openJob) run(task wire.Task, result *wire.Result) error {
 		}
 		return t.Written(func() error { return j.scratch.Finish(task.Stage, task.Number) })
 	})
-	if j.ctx.Err() != nil {
+	if ctx.Err() != nil {
 		return errStale
 	}
 	return err
+}
+
+func (j *openJob) writesFile(stage *exec.Stage) bool {
+	return slices.ContainsFunc(stage.Together(), func(s *exec.Stage) bool { return s.Role == exec.Outputs && j.spec.Outputs[s.Index].Version == "" })
 }
 
 func (j *openJob) write(t *execute.Task, tile strided.Array) (err error) {
@@ -100,12 +108,13 @@ func (j *openJob) readSpill(ctx context.Context, stage int, parts []exec.Part, b
 			return moved, err
 		}
 	}
-	for holder, parts := range remote {
-		if err := j.w.Tensors.Peers.Read(ctx, holder, peer.Set{Job: j.id, Stage: stage}, parts, bounce); err != nil {
-			return moved, fmt.Errorf("reading a spill: %w", err)
-		}
+	err = peer.FromEach(remote, bounce, func(holder string, parts []exec.Part, bounce []byte) error {
+		return j.w.Tensors.Peers.Read(ctx, holder, peer.Set{Job: j.id, Stage: stage}, parts, bounce)
+	})
+	if err != nil {
+		err = fmt.Errorf("reading a spill: %w", err)
 	}
-	return moved, nil
+	return moved, err
 }
 
 // holder returns the worker that the scheduler counts as having a piece.

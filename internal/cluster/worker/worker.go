@@ -5,7 +5,6 @@ package worker
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"log/slog"
 	"maps"
@@ -14,8 +13,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/nats-io/nats.go/jetstream"
 
 	"outcore/internal/base/host"
 	"outcore/internal/cluster/execute"
@@ -58,10 +55,15 @@ type Worker struct {
 	lastBeat   atomic.Int64
 	lastServed atomic.Pointer[store.Manifest]
 	opening    sync.Mutex // keeps two commands from opening one job twice
+	inbox      chan wire.Task
+	results    *wire.Batcher[wire.Result]
+	holding    holding
+	retirement retirement
 
 	mu      sync.Mutex
 	jobs    map[string]*openJob
-	running map[wire.TaskID]jetstream.Msg
+	waiting map[wire.TaskID]int // how often each task is in the inbox
+	running map[wire.TaskID]bool
 	total   job.Work
 	byStage map[string]job.Work
 	samples []sample // of total, at the latest heartbeats
@@ -81,27 +83,30 @@ func Start(config Config) (*Worker, error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	w := &Worker{
 		Config: config, instance: job.NewID(), slots: slots, ctx: ctx,
-		jobs: map[string]*openJob{}, running: map[wire.TaskID]jetstream.Msg{}, byStage: map[string]job.Work{},
+		jobs: map[string]*openJob{}, waiting: map[wire.TaskID]int{}, running: map[wire.TaskID]bool{}, byStage: map[string]job.Work{},
+		inbox: make(chan wire.Task, inboxTasks*config.Budget.Slots), results: wire.NewBatcher[wire.Result](config.Bus, wire.SubjectResults),
+		holding: newHolding(), retirement: retirement{asked: make(chan struct{}, 1), done: make(chan struct{})},
 	}
+	w.Tensors.Damaged = w.holding.report
 	commands, err := wire.Serve(w.Bus, wire.SubjectCommands(w.Tensors.Self), w.perform)
-	var consumer jetstream.Consumer
-	if err == nil {
-		consumer, err = w.consumer()
-	}
-	if err = errors.Join(err, w.beat(false)); err != nil {
+	tasks, failed := wire.Listen(w.Bus, wire.SubjectTasks(w.instance), w.receive)
+	if err = errors.Join(err, failed, w.beat(false)); err != nil {
 		cancel()
 		return nil, err
 	}
 	var loops sync.WaitGroup
 	for slot := range config.Budget.Slots {
-		loops.Go(func() { w.pull(consumer, slot) })
+		loops.Go(func() { w.runTasks(slot) })
 	}
+	loops.Go(func() { w.results.Run(ctx) })
 	loops.Go(w.beatAlways)
 	if !w.Alone {
 		loops.Go(w.reconcileAlways)
+		loops.Go(w.mendAlways)
+		loops.Go(w.retireWhenAsked)
 	}
 	w.stop = func() {
-		_ = commands.Unsubscribe()
+		_, _ = commands.Unsubscribe(), tasks.Unsubscribe()
 		cancel()
 		loops.Wait()
 		closeDevice()
@@ -160,14 +165,11 @@ func (w *Worker) beat(gone bool) error {
 	beat := wire.Worker{
 		ID: w.Tensors.Self, Instance: w.instance, Protocol: job.Protocol, Host: name, URL: w.URL, Store: w.Store,
 		Memory: w.Budget.Memory, Slots: w.Budget.Slots, Budget: int64(w.Budget.Task), Device: w.Device.Kind(), Always: w.Device.Always,
-		Shares: w.Shares, Durable: w.Tensors.Durable != nil, FreeDisk: disk.Free, Load: w.load(disk),
-		Scheduler: w.Scheduling.Load(), Draining: w.draining.Load(), Gone: gone,
+		Shares: w.Shares, Durable: w.Tensors.Durable != nil, FreeDisk: disk.Free, Full: w.nearlyFull(), Load: w.load(disk),
+		Scheduler: w.Scheduling.Load(), HostsNATS: w.Bus.URL != "", Draining: w.draining.Load() || w.retirement.begun.Load(), Gone: gone,
 	}
 	w.mu.Lock()
-	for id, message := range w.running {
-		beat.Running = append(beat.Running, id)
-		_ = message.InProgress()
-	}
+	beat.Running = slices.AppendSeq(slices.Collect(maps.Keys(w.running)), maps.Keys(w.waiting))
 	w.mu.Unlock()
 	ctx, cancel := context.WithTimeout(context.Background(), 2*wire.Heartbeat)
 	defer cancel()
@@ -176,6 +178,14 @@ func (w *Worker) beat(gone bool) error {
 		w.lastBeat.Store(time.Now().UnixNano())
 	}
 	return err
+}
+
+// nearlyFull reports whether the disk of the blocks, or that of the spills, has less than a twentieth free, and less than 8 GiB.
+func (w *Worker) nearlyFull() bool {
+	return slices.ContainsFunc([]string{w.Scratch, w.Store}, func(folder string) bool {
+		disk, err := host.DiskOf(cmp.Or(folder, w.Scratch))
+		return err == nil && disk.Free < min(disk.Size/20, 8<<30)
+	})
 }
 
 // beatAlways sends heartbeats, and logs when its trouble with NATS begins, changes and ends.
@@ -199,66 +209,5 @@ func (w *Worker) beatAlways() {
 			w.Log.Warn("waiting for NATS", "error", trouble)
 			logged = trouble.Error()
 		}
-	}
-}
-
-func (w *Worker) consumer() (jetstream.Consumer, error) {
-	ctx, cancel := context.WithTimeout(w.ctx, wire.TTL)
-	defer cancel()
-	return w.Bus.JS.CreateOrUpdateConsumer(ctx, wire.StreamTasks, jetstream.ConsumerConfig{
-		Durable: w.instance, FilterSubject: wire.SubjectTasks(w.instance), AckWait: wire.TTL, InactiveThreshold: 5 * time.Minute,
-	})
-}
-
-// pull takes one task at a time, so the worker never holds more than it has slots for.
-func (w *Worker) pull(consumer jetstream.Consumer, slot int) {
-	for idle := time.Now(); w.ctx.Err() == nil; {
-		ctx, cancel := context.WithTimeout(w.ctx, 2*wire.Heartbeat)
-		message, err := consumer.Next(jetstream.FetchContext(ctx))
-		cancel()
-		if err == nil {
-			w.handle(message, slot, idle)
-			idle = time.Now()
-			continue
-		}
-		// A consumer that NATS has lost looks much like one with nothing to deliver.
-		if _, err := w.consumer(); err != nil {
-			wire.Sleep(w.ctx, wire.Heartbeat/4)
-		}
-	}
-}
-
-// handle runs a task in a slot that has been idle since some time.
-func (w *Worker) handle(message jetstream.Msg, slot int, idle time.Time) {
-	defer message.Ack() //nolint:errcheck // a task that comes again is answered again
-	var task wire.Task
-	if err := json.Unmarshal(message.Data(), &task); err != nil {
-		w.Log.Warn("malformed task", "error", err)
-		return
-	}
-	w.mu.Lock()
-	j, duplicate := w.jobs[task.Job], w.running[task.TaskID] != nil
-	if !duplicate {
-		w.running[task.TaskID] = message
-	}
-	w.mu.Unlock()
-	if duplicate {
-		return
-	}
-	result := wire.Result{TaskID: task.TaskID, Plan: task.Plan, Worker: w.Tensors.Self, Instance: w.instance, Slot: slot}
-	err := errStale
-	if j != nil {
-		result.Waiting = min(time.Since(idle), time.Since(j.opened)).Seconds()
-		err = j.run(task, &result)
-	}
-	if err != nil {
-		result.Failure = wire.FailureOf(err)
-	}
-	w.mu.Lock()
-	delete(w.running, task.TaskID)
-	w.count(j, &result, err)
-	w.mu.Unlock()
-	if !errors.Is(err, errStale) {
-		_, _ = w.Bus.JS.PublishAsync(wire.SubjectResults, wire.Encode(result)) // the scheduler notices one that is lost
 	}
 }

@@ -27,7 +27,7 @@ func (e Exchange) Merged(b *exec.Builder) Exchange {
 	tile := min(e.Run, b.Work()*3/4/width)
 	// With this many runs in a group, the stretches that a merge reads are as long as the fragments that it makes.
 	m := merge{e.Layout, min(int64(math.Sqrt(float64(e.Buckets))), e.Runs, b.Work()/64/width)}
-	if e.Run*width/e.Buckets >= shortFragmentBytes || m.group < leastGain || e.Runs < leastGain*leastGain {
+	if e.Run*width/e.Buckets >= min(shortFragmentBytes, int64(b.Budget)/256) || m.group < leastGain || e.Runs < leastGain*leastGain {
 		return e
 	}
 	type key struct{ rows *exec.Node }

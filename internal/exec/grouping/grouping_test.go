@@ -131,7 +131,7 @@ func TestFewGroupsAreOneScanAndManyAreOneSpill(t *testing.T) {
 		for i := range labels {
 			labels[i] = float64(int64(i) * 7919 % size)
 		}
-		job := inmemory.New(256 << 10)
+		job := inmemory.New(1 << 20)
 		by, x := tensor(chunk.Int32, chunk.Shape{length}, labels), tensor(chunk.Float32, chunk.Shape{length}, labels)
 		result, _ := grouping.Reduce(job.Builder, "mean", grouping.Fold{Kind: grouping.Mean}, job.Input(x), grouping.Groups{Labels: job.Input(by), Size: size})
 		means := strided.As[float64](job.Evaluate(t, result).Data)

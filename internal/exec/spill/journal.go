@@ -149,6 +149,13 @@ func (s *Scratch) Finished(stage int) []int64 {
 	return slices.Sorted(maps.Keys(s.stages[stage].finished))
 }
 
+// HasFinished reports whether any stage has a finished task.
+func (s *Scratch) HasFinished() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.ContainsFunc(slices.Collect(maps.Values(s.stages)), func(s *stage) bool { return len(s.finished) > 0 })
+}
+
 // Forget deletes a stage's pieces, and its finished tasks from the journal.
 func (s *Scratch) Forget(stage int) (err error) {
 	s.mu.Lock()

@@ -1,5 +1,5 @@
 // Package rig builds the two commands and runs them as real processes, for tests and for the load test. All that it
-// starts listens on loopback.
+// starts listens on loopback, or on a host of package network.
 package rig
 
 import (
@@ -39,6 +39,8 @@ func Build(bin string) error {
 type Rig struct {
 	Bin, Dir string
 	Env      []string
+	// Enter, if not nil, goes before each command, to run it on a host.
+	Enter []string
 	// Patience, if not 0, is the time after which Submit takes a command to be hung, and has it print its stacks.
 	Patience time.Duration
 }
@@ -49,9 +51,13 @@ func (r Rig) With(variables ...string) Rig {
 	return r
 }
 
-// Command returns one of the commands. It sees none of the user's own outcore or AWS settings.
+// Command returns one of the commands, or the program at an absolute path. It sees none of the user's own outcore or AWS settings.
 func (r Rig) Command(name string, args ...string) *exec.Cmd {
-	command := exec.Command(filepath.Join(r.Bin, name), args...)
+	if !filepath.IsAbs(name) {
+		name = filepath.Join(r.Bin, name)
+	}
+	words := slices.Concat(r.Enter, []string{name}, args)
+	command := exec.Command(words[0], words[1:]...)
 	inherited := slices.DeleteFunc(os.Environ(), func(v string) bool {
 		return strings.HasPrefix(v, "AWS_") || strings.HasPrefix(v, "OUTCORE_") && !strings.HasPrefix(v, "OUTCORE_GPU_LIBRARY=")
 	})
@@ -169,6 +175,9 @@ func (w *Worker) End(signal syscall.Signal) int {
 	<-w.ended
 	return w.command.ProcessState.ExitCode()
 }
+
+// Ended is closed when the worker's process has ended.
+func (w *Worker) Ended() <-chan struct{} { return w.ended }
 
 // Peak returns the most bytes that the running worker has had resident.
 func (w *Worker) Peak() int64 { return PeakOf(w.command.Process.Pid) }

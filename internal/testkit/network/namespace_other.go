@@ -1,0 +1,7 @@
+//go:build !linux
+
+package network
+
+import "errors"
+
+func (*Host) create() error { return errors.ErrUnsupported }
