@@ -29,12 +29,44 @@ func TestEachKernelRunsOnTheGPUAndGivesTheSameBytes(t *testing.T) {
 	require.Contains(t, p.ok("explain", "sort(x)", "--device", "gpu"), " gpu ")
 }
 
-func TestTheHostBuildIsNeverChosenAndAFaultFallsBackToTheCPU(t *testing.T) {
-	t.Parallel()
+func onHostBuild(t *testing.T) place {
 	if !strings.Contains(needs(t, "OUTCORE_GPU_LIBRARY", "the host build"), "_host") {
 		t.Skip("only the host build simulates faults")
 	}
-	p, program := newPlace(t), "sort(x)"
+	return newPlace(t)
+}
+
+func TestAWrongCardIsRefusedOrLeftAlone(t *testing.T) {
+	t.Parallel()
+	const large = `sort(random.normal(size=7 * 10**7, dtype="f4", seed=1))[::10**7]`
+	p := onHostBuild(t).with("OUTCORE_GPU_HOST_AUTO=1")
+	require.Regexp(t, `on the \w+.*: host build sorts at .*B/s with its transfers, and 2 threads at`, p.ok("explain", large, "--threads", "2"))
+	wrong := p.with("OUTCORE_GPU_HOST_CORRUPT=1")
+	wrong.fails(2, "self-test", "run", "1", "--device", "gpu")
+	require.NotContains(t, wrong.Submit("run", "sort(arange(10**6))").Stderr, "self-test", "a small job opens no card")
+	done := wrong.Submit("run", large)
+	require.Contains(t, done.Stderr, "self-test")
+	require.Equal(t, p.ok("run", large, "--device", "cpu"), done.Stdout)
+}
+
+func TestALaneIsSortedWholeOnTheCardOrElseByTheCPU(t *testing.T) {
+	t.Parallel()
+	p := onHostBuild(t).with("OUTCORE_MEMORY=128MiB", "OUTCORE_GPU_HOST_CARDS=2")
+	p.ok("run", `random.normal(size=10**7, dtype="f4", seed=1)`, "-o", "@x")
+	p.ok("run", "sort(x)", "-o", "cpu.npy")
+	gpu := []string{"sort(x)", "-o", "gpu.npy", "--device", "gpu", "--gpu", "all"}
+	require.Regexp(t, `sort on the card(?s:.*)scratch disk +0 B`, p.ok(append([]string{"explain"}, gpu...)...))
+	for fault, onCard := range map[string]bool{"0": true, "9": false} {
+		r := p.with("OUTCORE_GPU_HOST_FAULT=" + fault).report(append([]string{"run"}, gpu...)...)
+		require.Equal(t, onCard, r.Summary.Devices["cpu"] == 0, "%v", r.Summary.Devices)
+		require.Equal(t, p.digest("cpu.npy"), p.digest("gpu.npy"))
+	}
+	p.fails(2, "no usable GPU card 2", "run", "1", "--device", "gpu", "--gpu", "0,2")
+}
+
+func TestTheHostBuildIsNeverChosenAndAFaultFallsBackToTheCPU(t *testing.T) {
+	t.Parallel()
+	p, program := onHostBuild(t), "sort(x)"
 	p.ok("run", "random.normal(size=(2000, 4000), seed=1)", "-o", "@x")
 	require.Zero(t, onGPU(p.report("run", program, "-o", "auto.npy")))
 	r := p.with("OUTCORE_GPU_HOST_FAULT=3").report("run", program, "-o", "faulty.npy", "--device", "gpu", "--threads", "1")

@@ -5,7 +5,7 @@ CUDA_HOME ?= /usr/local/cuda
 OUT ?= ../bin
 ARCHS ?= 80 90
 
-SOURCES := native/kernels.cu native/session.h native/outcore_gpu.h
+SOURCES := native/kernels.cu $(wildcard native/*.h)
 HEADERS := $(wildcard $(CUDA_HOME)/include/cccl $(CUDA_HOME)/targets/*/include/cccl $(CUDA_HOME)/include $(CUDA_HOME)/targets/*/include)
 NEWEST := $(lastword $(ARCHS))
 
@@ -18,7 +18,7 @@ $(OUT)/liboutcore_gpu.so: $(SOURCES)
 	$(CUDA_HOME)/bin/nvcc -std=c++17 -O2 -shared -cudart static -Werror all-warnings \
 		-Xcompiler -fPIC,-fvisibility=hidden,-Wall,-Wextra,-Werror,-static-libstdc++,-static-libgcc \
 		$(foreach arch,$(ARCHS),-gencode arch=compute_$(arch),code=sm_$(arch)) \
-		-gencode arch=compute_$(NEWEST),code=compute_$(NEWEST) $(NVCCFLAGS) $< -o $@
+		-gencode arch=compute_$(NEWEST),code=compute_$(NEWEST) $(NVCCFLAGS) $< -ldl -o $@
 
 $(OUT)/liboutcore_gpu_host.so: $(SOURCES)
 	mkdir -p $(OUT)
@@ -27,5 +27,7 @@ $(OUT)/liboutcore_gpu_host.so: $(SOURCES)
 
 kit:
 	mkdir -p $(OUT)/gpu-kit
-	go test -c -ldflags='-s -w' -o $(OUT)/gpu-kit/gpu.test .
-	cp -r Makefile native verify.sh torch_benchmark.py $(OUT)/gpu-kit/
+	go test -c -ldflags='-s -w' -o $(OUT)/gpu-kit/gpu.test ../internal/exec/cuda
+	go build -ldflags='-s -w' -o $(OUT)/gpu-kit/submit ../cmd/submit
+	gzip -f $(OUT)/gpu-kit/submit
+	cp -r Makefile native verify.sh jobs.sh torch_benchmark.py $(OUT)/gpu-kit/

@@ -1,4 +1,4 @@
-"""Times torch.sort and torch.topk on float32, from host memory to host memory."""
+"""Times PyTorch at what the kit's benchmarks do, from host memory to host memory. Its buffers are pinned, as theirs are."""
 
 import statistics
 import sys
@@ -17,6 +17,10 @@ def median_seconds(work: Callable[[], object]) -> float:
     return statistics.median(times[1:])
 
 
-x = torch.randn(int(sys.argv[1]))
-print(f"torch.sort {median_seconds(lambda: torch.sort(x.cuda()).values.cpu()):.3f} s")
-print(f"torch.topk {median_seconds(lambda: torch.topk(x.cuda(), 100).indices.cpu()):.3f} s")
+elements = int(sys.argv[1])
+x, result = torch.randn(elements).pin_memory(), torch.empty(elements).pin_memory()
+print(f"torch.sort {median_seconds(lambda: result.copy_(torch.sort(x.cuda()).values)):.3f} s")
+
+torch.backends.cuda.matmul.allow_tf32 = False
+queries, points = torch.randn(4096, 128).pin_memory(), torch.randn(elements // 1000, 128).pin_memory()
+print(f"torch neighbours {median_seconds(lambda: torch.topk(queries.cuda() @ points.cuda().T, 10).indices.cpu()):.3f} s")

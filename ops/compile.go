@@ -31,6 +31,8 @@ type Request struct {
 	Facts   []int64 // the values that earlier, partial plans of this request computed
 	// Float32Products lets a product of float32 multiply in float32 within blocks of its inner axis, as NumPy does.
 	Float32Products bool
+	// Card, if not zero, has sorts sized for a GPU. A task whose card is not there then fails with exec.ErrNeedsCard.
+	Card exec.Card
 	// Graph, if not nil, is the JSON form of a logical graph, which stands in the place of Program.
 	Graph json.RawMessage
 	// Parameters has the text of a literal for each of some names, which the program finds assigned.
@@ -80,7 +82,7 @@ func Compile(request Request) (_ *exec.Plan, _ []Result, err error) {
 	defer lang.Catch(&err)
 	s := newScope(request)
 	planner, err := plan.New(s.g, plan.Config{
-		Budget: request.Budget, Float32Products: request.Float32Products, Without: request.Without,
+		Budget: request.Budget, Float32Products: request.Float32Products, Card: request.Card, Without: request.Without,
 		Layout: func(name string) exec.Layout { return s.layouts[name] },
 	})
 	if err != nil {

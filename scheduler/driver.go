@@ -56,6 +56,14 @@ func (d *driver) drive() (err error) {
 	if err == nil && d.record.State == job.Running {
 		err = d.compute()
 	}
+	if errors.Is(err, exec.ErrNeedsCard) && d.record.Spec.Card.Lane > 0 { // the next driver takes it up
+		d.Log.Warn(fmt.Sprintf("job %s has no GPU that can hold its sort, so it begins again with one that spills", d.record.ID))
+		d.saving.Wait()
+		return d.save(func(r *job.Record) {
+			r.Spec.Card.Lane = 0
+			r.Restart()
+		})
+	}
 	if err == nil && d.record.State == job.Committing {
 		err = d.commit()
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"outcore/internal/cluster/wire"
+	"outcore/internal/exec"
 )
 
 const (
@@ -257,6 +258,8 @@ func (m *machine) failed(r *run, w *worker, id wire.TaskID, failure *wire.Failur
 			spent = blame(*lost)
 			m.replan(r)
 		}
+	case failure.NeedsCard:
+		r.fail(exec.ErrNeedsCard)
 	case failure.Unreachable && m.avoidCut(r, w, m.workers[failure.Peer]):
 		m.replan(r)
 	case failure.Unreachable:

@@ -214,7 +214,7 @@ func (a *app) spawn(id string) error {
 		return err
 	}
 	child := exec.Command(self, "resume", id, "--background", "--quiet", "--store", a.Store, "--server", "",
-		"--memory", fmt.Sprint(a.Memory), "--threads", fmt.Sprint(a.Threads), "--device", a.Device, "--gpu", fmt.Sprint(a.Card))
+		"--memory", fmt.Sprint(a.Memory), "--threads", fmt.Sprint(a.Threads), "--device", a.Device, "--gpu", a.Cards.String())
 	if a.GPUMemory > 0 {
 		child.Args = append(child.Args, "--gpu-memory", fmt.Sprint(a.GPUMemory))
 	}

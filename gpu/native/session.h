@@ -1,198 +1,19 @@
-// A session's memory and transfers: on a card with nvcc, and in plain memory with a host compiler.
+// A session: a pool of a card's memory, and the link to that card.
 #ifndef OUTCORE_SESSION_H
 #define OUTCORE_SESSION_H
 
 #include <thrust/execution_policy.h>
 
-#include <algorithm>
-#include <cstdint>
-#include <cstdlib>
-#include <cstring>
-#include <memory>
-#include <new>
-#include <stdexcept>
-#include <string>
-#include <vector>
-
 #ifdef __CUDACC__
-#include <cuda_runtime.h>
-#include <thrust/system/cuda/execution_policy.h>
-#define BOTH __host__ __device__
+#include "link_cuda.h"
 #else
-#include <thrust/system/cpp/execution_policy.h>
-#define BOTH
-#endif
-
-struct NoRoom : std::bad_alloc {};
-
-// Pool hands out a fixed amount of device memory as a stack, and takes it all back after each call. Thrust takes its
-// temporary storage from it too, so a session never holds more than it was opened with. Work on one stream runs in
-// order, so memory can be used again as soon as it is given back.
-class Pool {
- public:
-  using value_type = char;
-
-  char* allocate(std::ptrdiff_t bytes) {
-    const int64_t start = blocks_.empty() ? 0 : blocks_.back().end, end = start + ((bytes + 256) & ~int64_t{255});
-    if (end > size_) throw NoRoom();
-#ifdef __CUDACC__
-    blocks_.push_back({base + start, end, true, nullptr});
-#else
-    // Separate allocations let AddressSanitizer see a kernel that strays.
-    auto own = std::make_unique<char[]>(bytes);
-    blocks_.push_back({own.get(), end, true, std::move(own)});
-#endif
-    return blocks_.back().memory;
-  }
-
-  void deallocate(char* memory, size_t) {
-    for (Block& block : blocks_) block.used = block.used && block.memory != memory;
-    while (!blocks_.empty() && !blocks_.back().used) blocks_.pop_back();
-  }
-
-  void reset(int64_t size) {
-    size_ = size;
-    blocks_.clear();
-  }
-
-  char* base = nullptr;
-
- private:
-  struct Block {
-    char* memory;
-    int64_t end;
-    bool used;
-    std::unique_ptr<char[]> own;
-  };
-
-  int64_t size_ = 0;
-  std::vector<Block> blocks_;
-};
-
-#ifdef __CUDACC__
-
-inline void check(cudaError_t status) {
-  if (status != cudaSuccess) throw std::runtime_error(cudaGetErrorString(status));
-}
-
-inline std::string describe(int card, int64_t* free_bytes) {
-  cudaDeviceProp properties;
-  size_t available = 0, total = 0;
-  check(cudaGetDeviceProperties(&properties, card));
-  check(cudaSetDevice(card));
-  check(cudaMemGetInfo(&available, &total));
-  *free_bytes = static_cast<int64_t>(available);
-  return properties.name;
-}
-
-// Link moves data through two pinned buffers: the host fills or empties one while the card works on the other. Each
-// session has its own stream, so one task's transfers also overlap the others' kernels.
-class Link {
- public:
-  Link() = default;
-  Link(const Link&) = delete;
-
-  void open(int card, int64_t pool_bytes, Pool& pool) {
-    card_ = card;
-    enter();
-    check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking));
-    check(cudaMalloc(&memory_, static_cast<size_t>(pool_bytes)));
-    pool.base = static_cast<char*>(memory_);
-    for (int i = 0; i < 2; i++) {
-      check(cudaMallocHost(&pinned_[i], kStage));
-      check(cudaEventCreateWithFlags(&moved_[i], cudaEventDisableTiming));
-    }
-  }
-
-  ~Link() {
-    cudaSetDevice(card_);
-    for (int i = 0; i < 2; i++) {
-      if (moved_[i]) cudaEventDestroy(moved_[i]);
-      if (pinned_[i]) cudaFreeHost(pinned_[i]);
-    }
-    if (memory_) cudaFree(memory_);
-    if (stream_) cudaStreamDestroy(stream_);
-  }
-
-  // The current card belongs to the thread, and Go may call from any.
-  void enter() { check(cudaSetDevice(card_)); }
-
-  auto policy(Pool& pool) { return thrust::cuda::par_nosync(pool).on(stream_); }
-
-  void upload(void* device, const void* host, int64_t bytes) {
-    for (int64_t at = 0; at < bytes; at += kStage) {
-      const int i = turn(at);
-      check(cudaEventSynchronize(moved_[i]));
-      std::memcpy(pinned_[i], static_cast<const char*>(host) + at, piece(at, bytes));
-      check(cudaMemcpyAsync(static_cast<char*>(device) + at, pinned_[i], piece(at, bytes), cudaMemcpyHostToDevice, stream_));
-      check(cudaEventRecord(moved_[i], stream_));
-    }
-  }
-
-  void download(void* host, const void* device, int64_t bytes) {
-    check(cudaStreamSynchronize(stream_));
-    for (int64_t at = 0; at < bytes + kStage; at += kStage) {
-      if (at < bytes) {
-        check(cudaMemcpyAsync(pinned_[turn(at)], static_cast<const char*>(device) + at, piece(at, bytes),
-                              cudaMemcpyDeviceToHost, stream_));
-        check(cudaEventRecord(moved_[turn(at)], stream_));
-      }
-      if (const int64_t before = at - kStage; before >= 0) {
-        check(cudaEventSynchronize(moved_[turn(before)]));
-        std::memcpy(static_cast<char*>(host) + before, pinned_[turn(before)], piece(before, bytes));
-      }
-    }
-  }
-
- private:
-  static constexpr int64_t kStage = 1 << 20;
-  static int turn(int64_t at) { return static_cast<int>(at / kStage % 2); }
-  static size_t piece(int64_t at, int64_t bytes) { return static_cast<size_t>(std::min(kStage, bytes - at)); }
-
-  int card_ = 0;
-  cudaStream_t stream_ = nullptr;
-  void* memory_ = nullptr;
-  void* pinned_[2] = {};
-  cudaEvent_t moved_[2] = {};
-};
-
-#else
-
-inline std::string describe(int card, int64_t* free_bytes) {
-  if (card != 0) throw std::runtime_error("invalid device ordinal");
-  *free_bytes = int64_t{1} << 30;
-  return "host build";
-}
-
-// Link stands in for a card. For tests, the call whose number is in OUTCORE_GPU_HOST_FAULT faults.
-class Link {
- public:
-  void open(int, int64_t, Pool&) {
-    if (const char* number = std::getenv("OUTCORE_GPU_HOST_FAULT")) calls_left_ = std::atoll(number);
-  }
-
-  void enter() {
-    if (--calls_left_ == 0) throw std::runtime_error("a simulated fault");
-  }
-
-  auto policy(Pool& pool) { return thrust::cpp::par(pool); }
-
-  void upload(void* device, const void* host, int64_t bytes) { download(device, host, bytes); }
-
-  void download(void* host, const void* device, int64_t bytes) {
-    if (bytes > 0) std::memcpy(host, device, static_cast<size_t>(bytes));
-  }
-
- private:
-  int64_t calls_left_ = 0;
-};
-
+#include "link_host.h"
 #endif
 
 struct Session {
-  int64_t pool_bytes = 0;
   Pool pool;
   Link link;
+  char* held = nullptr;  // the lane that it holds, if it does
 
   auto policy() { return link.policy(pool); }
 
@@ -201,16 +22,60 @@ struct Session {
     return reinterpret_cast<T*>(pool.allocate(count * static_cast<int64_t>(sizeof(T))));
   }
 
+  // These two are in order with the kernels.
   template <class T>
   T* upload(const void* host, int64_t count) {
     T* device = take<T>(count);
-    link.upload(device, host, count * static_cast<int64_t>(sizeof(T)));
+    link.upload(Link::kRun, device, host, count * static_cast<int64_t>(sizeof(T)));
     return device;
   }
 
   template <class T>
   void download(void* host, const T* device, int64_t count) {
-    link.download(host, device, count * static_cast<int64_t>(sizeof(T)));
+    link.download(Link::kRun, host, device, count * static_cast<int64_t>(sizeof(T)));
+  }
+
+  // Lanes are the host's side of a pipeline: the bytes of each lane that go up and that come down, and those that a kernel
+  // needs for one besides. With no bytes of results, the input is changed in place and comes down.
+  struct Lanes {
+    int64_t count;
+    const void* input;
+    int64_t input_bytes;
+    void* results;
+    int64_t result_bytes, work_bytes;
+  };
+
+  // Calls kernel(from, count, input, results) for batches of lanes, and overlaps it with the transfers of their neighbours.
+  template <class Kernel>
+  void pipeline(const Lanes& lanes, Kernel kernel) {
+    constexpr int64_t kLeastBytes = 4 << 20, kMostBytes = 1 << 30, kBatches = 8, kSlack = 64 << 10;
+    const int64_t moved = lanes.input_bytes + lanes.result_bytes, each = 2 * moved + lanes.work_bytes;
+    const int64_t fitting = std::min(pool.free() - kSlack, kMostBytes) / each;
+    const int64_t step = std::clamp<int64_t>(std::min(std::max(lanes.count / kBatches, kLeastBytes / moved), fitting), 1, lanes.count);
+    const int64_t down = lanes.result_bytes ? lanes.result_bytes : lanes.input_bytes;
+    char *inputs[2] = {}, *results[2] = {};
+    for (int turn = 0; turn < (step < lanes.count ? 2 : 1); turn++) {
+      inputs[turn] = take<char>(step * lanes.input_bytes);
+      results[turn] = lanes.result_bytes ? take<char>(step * lanes.result_bytes) : inputs[turn];
+    }
+    const auto count_at = [&](int64_t from) { return std::min(step, lanes.count - from); };
+    const auto send = [&](int64_t from, int turn) {
+      if (from >= 2 * step) link.wait(Link::kUp, Link::kDown, turn);
+      link.upload(Link::kUp, inputs[turn], static_cast<const char*>(lanes.input) + from * lanes.input_bytes, count_at(from) * lanes.input_bytes);
+      link.mark(Link::kUp, turn);
+    };
+    send(0, 0);
+    for (int64_t from = 0; from < lanes.count; from += step) {
+      const int turn = static_cast<int>(from / step % 2);
+      if (from + step < lanes.count) send(from + step, 1 - turn);  // first, as a kernel may make the host wait
+      link.wait(Link::kRun, Link::kUp, turn);
+      const Pool::Scope scope(pool);
+      kernel(from, count_at(from), inputs[turn], results[turn]);
+      link.mark(Link::kRun, turn);
+      link.wait(Link::kDown, Link::kRun, turn);
+      link.download(Link::kDown, static_cast<char*>(lanes.results) + from * down, results[turn], count_at(from) * down);
+      link.mark(Link::kDown, turn);
+    }
   }
 };
 

@@ -34,10 +34,10 @@ type Flags struct {
 	Store, Scratch, Server, Device string
 	Threads                        int
 	Access                         wire.Access
-	Card                           int
 	Memory, GPUMemory              int64 // set by Resolve
 
 	memory, gpuMemory, tokenFile string
+	Cards                        Cards
 }
 
 // variables are the environment variables that stand in for flags.
@@ -55,8 +55,8 @@ func (f *Flags) Register(command *cobra.Command) {
 	flags.StringVar(&f.Server, "server", "", "the `URL` of a cluster's NATS server, or several with commas")
 	flags.StringVar(&f.memory, "memory", "", "the most resident memory, as a `size` such as 512MiB (default a quarter of the machine's)")
 	flags.StringVar(&f.Device, "device", "auto", "where kernels run: auto, cpu or gpu")
-	flags.IntVar(&f.Card, "gpu", 0, "the `number` of the card to use")
-	flags.StringVar(&f.gpuMemory, "gpu-memory", "", "the `size` of the card's memory to use (default half of what is free)")
+	flags.Var(&f.Cards, "gpu", "the `number` of the card to use, several with commas, or all")
+	flags.StringVar(&f.gpuMemory, "gpu-memory", "", "the `size` of each card's memory to use (default half)")
 	flags.IntVar(&f.Threads, "threads", runtime.GOMAXPROCS(0), "the most tasks to run at once")
 	flags.StringVar(&f.tokenFile, "token-file", "", "a `file` with the cluster's token, if it is not in OUTCORE_TOKEN")
 	flags.StringVar(&f.Access.Credentials, "creds", "", "a NATS credentials `file`")
@@ -111,7 +111,7 @@ func (f *Flags) Resolve(flags *pflag.FlagSet) (err error) {
 
 // Choice returns what the flags say of the device.
 func (f *Flags) Choice() worker.Choice {
-	return worker.Choice{Mode: f.Device, Card: f.Card, Memory: f.GPUMemory}
+	return worker.Choice{Mode: f.Device, Cards: f.Cards, Memory: f.GPUMemory}
 }
 
 // ParseSize reads a size. A unit of one letter is binary, as it is for Docker and the JVM.

@@ -57,6 +57,7 @@ type Builder struct {
 	Budget
 	// Float32Products lets a product of float32 multiply in float32 within blocks of its inner axis.
 	Float32Products bool
+	Card            Card
 
 	// Unfused keeps each elementwise step a node of its own.
 	Unfused bool
@@ -134,13 +135,13 @@ func (b *Builder) Run(shape chunk.Shape, order []int, d chunk.DType) chunk.Shape
 	return strided.Run(shape, order, max(min(runBytes, int64(b.Budget)/256)/d.Size(), 1))
 }
 
-// Cheap returns x, spilled if it is heavy: a node that may be read many times, in any boxes, under a heavy one.
-func (b *Builder) Cheap(x *Node) *Node {
+// SpillIfHeavy returns x, spilled if it is heavy: a node that may be read many times, in any boxes, under a heavy one.
+func (b *Builder) SpillIfHeavy(x *Node) *Node {
 	if !x.Heavy {
 		return x
 	}
 	if view, ok := x.Op.(Rebaser); ok && x.Shape.Size() > x.Inputs[0].Shape.Size()/2 { // other views of it then share the spill
-		return view.Over(b, x, b.Cheap(x.Inputs[0]))
+		return view.Over(b, x, b.SpillIfHeavy(x.Inputs[0]))
 	}
 	return b.Spill(x)
 }
@@ -148,7 +149,7 @@ func (b *Builder) Cheap(x *Node) *Node {
 // Bufferable returns x, spilled if it is heavy, does not stream, and has too large a grain for a node that buffers it.
 func (b *Builder) Bufferable(x *Node) *Node {
 	if x.Grain.Size()*x.Size() > b.Light()/4 && !x.Streams() {
-		return b.Cheap(x)
+		return b.SpillIfHeavy(x)
 	}
 	return x
 }

@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"cmp"
 	"errors"
 
 	"outcore/chunk"
@@ -57,12 +58,84 @@ func (o *Offload) Try(op Offloader, bytes int64, run func(Device) (bool, error))
 	return ran || err != nil, err
 }
 
-// Offloads reports whether a worker with a device would use it for the stage.
+// Offloads reports whether a worker with a device has kernels for the stage: any, or else ones that repay their transfers.
 func (s *Stage) Offloads(always bool) (uses bool) {
 	s.Node.Visit(func(n *Node) {
+		if product, is := n.Op.(Factored); is && product.Terms(n) == 0 {
+			return
+		}
 		if op, ok := n.Op.(Offloader); ok && (always || op.Pays() && n.Bytes() >= leastOffload) {
 			uses = true
 		}
 	})
 	return uses
+}
+
+// CardWork is a kind of work for which it may pay to start a card.
+type CardWork string
+
+// The kinds. A stage with a WholeLane cannot do without the card.
+const (
+	NoCardWork CardWork = ""
+	Sorts      CardWork = "sorts"
+	Products   CardWork = "multiplies"
+	WholeLane  CardWork = "holds a lane"
+)
+
+// Starting a card takes some tenths of a second, in which the CPU sorts or sums about this much.
+const (
+	leastSorted = 256 << 20
+	leastTerms  = 1 << 35
+)
+
+// CardWork returns the work of the stage, and of those that run together with it, that is worth starting a card for.
+func (s *Stage) CardWork() (work CardWork) {
+	for _, member := range s.Together() {
+		member.Node.Visit(func(n *Node) {
+			switch op := n.Op.(type) {
+			case LaneHolder:
+				work = WholeLane
+			case Factored:
+				if op.Terms(n) >= leastTerms && work != WholeLane {
+					work = Products
+				}
+			case Offloader:
+				if op.Pays() && n.Bytes() >= leastSorted {
+					work = cmp.Or(work, Sorts)
+				}
+			}
+		})
+	}
+	return work
+}
+
+// Card is the sizes of a card that a plan is made for. The zero value is none.
+type Card struct {
+	// Task is the bytes that each task has there, and Lane those of the longest lane that it can hold.
+	Task int64 `json:"task_bytes"`
+	Lane int64 `json:"lane_bytes"`
+}
+
+// ErrNeedsCard says that a task was planned for a card that it does not have. Its job is to be planned again without.
+var ErrNeedsCard = errors.New("the task needs a GPU with room for a whole lane")
+
+// LaneHolder is an Op that needs a LaneSorter.
+type LaneHolder interface {
+	// Holds marks the Op.
+	Holds()
+}
+
+// LaneSorter is a Device that holds one sorted lane, for all the tasks that want a part of it.
+type LaneSorter interface {
+	// ReadSorted fills dst with a lane's words from some rank on. It first reads and sorts the lane, unless it holds it.
+	ReadSorted(l Lane, rank int64, dst kernel.Words) (bool, error)
+}
+
+// Lane is words that are read in pieces.
+type Lane struct {
+	Key    any // tells it from other lanes
+	Length int64
+	// Fill puts the words from some place on in a piece of Buffer.
+	Buffer kernel.Words
+	Fill   func(at int64, piece kernel.Words) error
 }

@@ -51,6 +51,7 @@ type Config struct {
 	// Layout returns how an input is kept.
 	Layout          func(name string) exec.Layout
 	Float32Products bool
+	Card            exec.Card
 	// Without names passes to turn off. That changes no result, beyond the last bits of a sum.
 	Without []string
 }
@@ -84,7 +85,7 @@ func New(g *expr.Graph, c Config) (*Planner, error) {
 		}
 	}
 	b := exec.NewBuilder(c.Budget)
-	b.Float32Products, b.Unfused = c.Float32Products, slices.Contains(c.Without, fuse)
+	b.Float32Products, b.Card, b.Unfused = c.Float32Products, c.Card, slices.Contains(c.Without, fuse)
 	return &Planner{
 		Config: c, g: g, b: b,
 		rewritten: map[*expr.Node]*expr.Node{}, lowered: map[*expr.Node]*exec.Node{}, totals: map[*expr.Node]view.Counts{},

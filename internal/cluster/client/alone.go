@@ -81,9 +81,7 @@ func (s *Session) runAlone(ctx context.Context, id string) (job.Record, error) {
 		return r, fault.Refuse(err)
 	}
 	shares.Enforce()
-	choice := s.Device
-	choice.Mode = r.Spec.Device
-	device, err := choice.Open()
+	device, err := s.device(r.Spec.Device)
 	if err != nil {
 		return r, fault.Refuse(err)
 	}

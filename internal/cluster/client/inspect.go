@@ -39,6 +39,7 @@ func (s *Session) PlanOf(ctx context.Context, id string) (*Planned, error) {
 		return nil, fault.Refuse(err)
 	}
 	p.Warnings = p.Plan.Warnings
+	s.chooseDevices(p)
 	return p, nil
 }
 

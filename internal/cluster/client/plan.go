@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -19,6 +18,7 @@ import (
 	"outcore/internal/base/host"
 	"outcore/internal/cluster/job"
 	"outcore/internal/cluster/wire"
+	"outcore/internal/cluster/worker"
 	"outcore/internal/exec"
 	"outcore/internal/exec/budget"
 	"outcore/internal/format"
@@ -73,7 +73,9 @@ type Planned struct {
 	Warnings []string
 
 	workers []wire.Worker
-	devices []wire.Worker // alone, one that stands for this process
+	// device is that of this process, outside a cluster.
+	device      worker.Device
+	preferences map[exec.CardWork]preference
 }
 
 const maxPlaces = 256
@@ -110,6 +112,12 @@ func (s *Session) Plan(ctx context.Context, request Request) (*Planned, error) {
 	if err := s.compile(p, compile); err != nil {
 		return nil, err
 	}
+	if p.Spec.Card = s.chooseDevices(p); p.Spec.Card != (exec.Card{}) {
+		compile.Budget, compile.Card = p.Spec.Request(nil).Budget, p.Spec.Card
+		if err := s.compile(p, compile); err != nil {
+			return nil, err
+		}
+	}
 	p.Spec.Variables, p.Warnings = b.carrier.Variables, append(p.Warnings, b.carrier.Warnings...)
 	if err := p.Spec.Offer(p.Plan, p.Results); err != nil {
 		return nil, err
@@ -135,12 +143,11 @@ func (s *Session) compile(p *Planned, request ops.Request) (err error) {
 
 // size fits a job's tasks to the smallest worker of a cluster.
 func (s *Session) size(ctx context.Context, p *Planned) (err error) {
-	if s.engine != nil {
-		p.Spec.Scratch, p.devices = s.Scratch, []wire.Worker{{Device: s.service.worker.Device.Kind()}}
-		return s.service.worker.Fits(&p.Spec)
-	} else if s.bus == nil {
-		device, err := s.Device.Open()
-		p.Spec.Scratch, p.devices = s.Scratch, []wire.Worker{{Device: device.Kind()}}
+	if s.engine != nil || s.bus == nil {
+		p.Spec.Scratch = s.Scratch
+		if p.device, err = s.device(p.Spec.Device); s.engine != nil {
+			err = s.service.worker.Fits(&p.Spec)
+		}
 		return err
 	}
 	p.workers, err = s.takers(ctx)
@@ -149,7 +156,6 @@ func (s *Session) size(ctx context.Context, p *Planned) (err error) {
 			err = errors.New("--device gpu: no worker in the cluster has a GPU")
 		}
 	}
-	p.devices = p.workers
 	for i, w := range p.workers {
 		if i == 0 {
 			p.Spec.Budget, p.Memory, p.Slots = exec.Budget(w.Budget), 0, 0
@@ -157,18 +163,6 @@ func (s *Session) size(ctx context.Context, p *Planned) (err error) {
 		p.Spec.Budget, p.Memory, p.Slots = min(p.Spec.Budget, exec.Budget(w.Budget)), max(p.Memory, w.Memory), p.Slots+w.Slots
 	}
 	return err
-}
-
-// Devices returns the kinds of device that would run a stage's kernels.
-func (p *Planned) Devices(stage *exec.Stage) string {
-	var kinds []string
-	for _, w := range p.devices {
-		if p.Spec.Device == "cpu" || !stage.Offloads(w.Always || p.Spec.Device == "gpu") {
-			w.Device = "cpu"
-		}
-		kinds = append(kinds, w.Device)
-	}
-	return strings.Join(slices.Compact(slices.Sorted(slices.Values(kinds))), " and ")
 }
 
 // shared reports whether every worker opens a file itself.

@@ -108,6 +108,7 @@ func Serve(ctx context.Context, o Options, log *slog.Logger) (_ *Session, err er
 	if err != nil {
 		return nil, err
 	}
+	s.Device.Warn = func(cause string) { log.Warn(cause) }
 	device, err := s.Device.Open()
 	if err != nil {
 		return nil, err

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"outcore/internal/cluster/fetch"
@@ -45,11 +46,12 @@ type Session struct {
 	bus     *wire.Bus // nil when alone
 	service *service  // nil in a command
 	engine  *engine   // nil unless it is a service that works alone
+	devices *sync.Map // those of a command that works alone, by mode
 }
 
 // Open opens a session. Alone, it first clears away what killed commands have left.
 func Open(ctx context.Context, o Options) (s *Session, err error) {
-	s = &Session{Options: o}
+	s = &Session{Options: o, devices: new(sync.Map)}
 	if s.budget, err = budget.Divide(o.Memory, o.Threads, 0); err != nil {
 		return nil, err
 	}

@@ -28,8 +28,9 @@ import (
 type Slot struct {
 	Memory []byte
 	format.Workspace
-	Device exec.Device // nil if the worker has none
-	count  int64       // of the slots in its pool
+	// Device is nil until a task has used one. It may have pinned parts of Memory.
+	Device interface{ Unpin() }
+	count  int64 // of the slots in its pool
 	// meter counts the reads of its tasks. A stream that one task opens may be read on by the next.
 	meter   meter.Meter
 	warming atomic.Int64 // the goroutines that read ahead for it
@@ -260,6 +261,9 @@ func (t *Task) Written(record func() error) error {
 // WriteBlocks cuts the tile into encoded blocks, and hands each to put.
 func (t *Task) WriteBlocks(m *store.Manifest, tile strided.Array, put func(n int64, block []byte) error) error {
 	if m.Chunk.Size()*tile.Size > t.Plan.Budget.Block() { // copies of a large block need the memory that the task is done with
+		if t.Slot.Device != nil { // the card would go on using the pages that are given up
+			t.Slot.Device.Unpin()
+		}
 		host.Release(t.Slot.Memory[t.Plan.Budget.Tile():])
 	}
 	for o := range m.Blocks().Overlaps(t.Stage.Box(t.Number)) {

@@ -46,6 +46,8 @@ type Spec struct {
 	Device    string            `json:"device"`
 	// Float32Products lets products of float32 multiply in float32.
 	Float32Products bool `json:"float32_products,omitempty"`
+	// Card is the sizes of the GPU that its sorts are planned for.
+	Card exec.Card `json:"card,omitzero"`
 	// Scratch is the folder for the spills of a job outside a cluster, if not the store's.
 	Scratch string `json:"scratch,omitempty"`
 	// Began is when the inputs were first looked at.
@@ -139,7 +141,7 @@ func (o Output) String() string {
 // Request returns what to compile.
 func (s *Spec) Request(facts []int64) ops.Request {
 	r := ops.Request{Program: s.Program, Graph: s.Graph, Parameters: s.Parameters, Inputs: map[string]exec.Layout{}, Budget: s.Budget, Seed: s.Seed, Facts: facts}
-	r.Float32Products, r.Keys = s.Float32Products, s.Keys
+	r.Float32Products, r.Card, r.Keys = s.Float32Products, s.Card, s.Keys
 	for name, input := range s.Inputs {
 		if r.Inputs[name] = input.Layout; input.Layout.Packed { // the rest of a task's memory holds unpacked parts
 			r.Budget = s.Budget * 3 / 5

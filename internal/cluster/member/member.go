@@ -121,10 +121,12 @@ func (m *member) start(ctx context.Context) error {
 		return err
 	}
 	shares.Enforce()
+	m.Device.Warn = func(cause string) { m.Log.Warn(cause) }
 	device, err := m.Device.Open()
 	if err != nil {
 		return err
 	}
+	device.Find() // its heartbeats say whether it has a card
 	if err := errors.Join(m.resolveShares(), m.claimStore()); err != nil {
 		return err
 	}

@@ -38,6 +38,8 @@ type PlannedStage struct {
 	Read    float64     `json:"bytes_read"`
 	Written float64     `json:"bytes_written"`
 	To      string      `json:"to"`
+	// DeviceReason says why it has its device, if it has work for a card.
+	DeviceReason string `json:"device_reason,omitempty"`
 	// ScanOf is the number of an earlier stage whose tasks compute this one's tiles too, or 0.
 	ScanOf int `json:"in_scan_of,omitempty"`
 }
@@ -55,7 +57,8 @@ func Explain(p *client.Planned, verbose bool) Explanation {
 		e.Results = append(e.Results, newResult(p.Spec, i, r))
 	}
 	for _, s := range p.Plan.Stages {
-		stage := PlannedStage{Name: s.Name(), Tasks: s.Tasks(), Tile: s.Grid.Cell, Device: p.Devices(s), To: "scratch"}
+		stage := PlannedStage{Name: s.Name(), Tasks: s.Tasks(), Tile: s.Grid.Cell, To: "scratch"}
+		stage.Device, stage.DeviceReason = p.Devices(s)
 		switch stage.Read, stage.Written = s.Traffic(); s.Role {
 		case exec.Outputs:
 			stage.To = e.Results[s.Index].Destination

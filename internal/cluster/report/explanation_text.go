@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 
 	"outcore/internal/cluster/client"
 	"outcore/internal/display/pretty"
@@ -31,6 +32,12 @@ func (e Explanation) Text(verbose bool) (text string) {
 		{"bytes read", client.Bytes(e.Read)},
 		{"bytes written", client.Bytes(e.Written)},
 	}.String()
+	var reasons []string
+	for _, s := range e.Stages {
+		if s.DeviceReason != "" && !slices.Contains(reasons, s.DeviceReason) {
+			reasons, text = append(reasons, s.DeviceReason), text+"on the "+s.Device+": "+s.DeviceReason+"\n"
+		}
+	}
 	if verbose {
 		text += "\n" + e.passes()
 	}

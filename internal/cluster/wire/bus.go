@@ -14,6 +14,7 @@ import (
 
 	"outcore/internal/base/fault"
 	"outcore/internal/cluster/kv"
+	"outcore/internal/exec"
 )
 
 // streamLive is in memory. What it holds is said again if it is lost.
@@ -180,7 +181,7 @@ func FailureOf(err error) *Failure {
 	if inner, ok := errors.AsType[*Failure](err); ok {
 		f = *inner
 	}
-	f.Message = err.Error()
+	f.Message, f.NeedsCard = err.Error(), f.NeedsCard || errors.Is(err, exec.ErrNeedsCard)
 	return &f
 }
 

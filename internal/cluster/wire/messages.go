@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"outcore/internal/cluster/job"
+	"outcore/internal/exec"
 	"outcore/store"
 )
 
@@ -33,10 +34,11 @@ type Worker struct {
 	Budget int64  `json:"task_bytes"`
 	Device string `json:"device"`
 	// Always says that it sends its device every kernel of a job that allows one.
-	Always   bool     `json:"always,omitempty"`
-	Shares   []string `json:"shares,omitempty"` // the folders under which it opens paths
-	Durable  bool     `json:"durable"`
-	FreeDisk int64    `json:"free_disk"`
+	Always   bool      `json:"always,omitempty"`
+	Card     exec.Card `json:"card,omitzero"`
+	Shares   []string  `json:"shares,omitempty"` // the folders under which it opens paths
+	Durable  bool      `json:"durable"`
+	FreeDisk int64     `json:"free_disk"`
 	// Full says that its disk is nearly full.
 	Full bool `json:"full,omitempty"`
 	Load
@@ -113,6 +115,8 @@ type Failure struct {
 	Message string `json:"message"`
 	// Unreachable says that another process did not answer: the task is worth trying again after a while.
 	Unreachable bool `json:"unreachable,omitempty"`
+	// NeedsCard says that the job has to be planned again without a card.
+	NeedsCard bool `json:"needs_card,omitempty"`
 	// Peer is the worker that did not answer, if it was one.
 	Peer string `json:"peer,omitempty"`
 	// Lost is a piece of a spill that is damaged or gone, and has to be computed again.

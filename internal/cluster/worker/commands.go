@@ -98,8 +98,11 @@ func (w *Worker) allowed(a *format.Address) error {
 
 // Fits reports whether the worker has the device and the memory for a job's tasks.
 func (w *Worker) Fits(spec *job.Spec) error {
+	if spec.Device == "gpu" {
+		w.Device.Find()
+	}
 	switch {
-	case spec.Device == "gpu" && w.Device.card == nil:
+	case spec.Device == "gpu" && (w.Device.cards == nil || w.Device.found.Load() == nil):
 		return fault.Refusef("the job needs a GPU, and worker %s has none", w.Tensors.Self)
 	case spec.Budget > w.Budget.Task:
 		return fault.Refusef("worker %s has %d bytes for a task, and the job's need %d", w.Tensors.Self, w.Budget.Task, spec.Budget)

@@ -46,7 +46,7 @@ func (j *openJob) run(task wire.Task, result *wire.Result) error {
 			result.Spilled, result.Times = t.Spilled, t.Times
 			result.Waiting = waited
 		}()
-		t.Offload = j.w.offload(slot, j.spec.Device)
+		t.Offload = j.w.offload(slot, t.Stage, j.spec.Device)
 		inline := t.Stage.Role == exec.Probes || t.Stage.Role == exec.Reports
 		err := t.Compute(ctx, func(tile strided.Array) error {
 			if inline {

@@ -75,8 +75,7 @@ func Start(config Config) (*Worker, error) {
 	if err != nil {
 		return nil, err
 	}
-	closeDevice, err := config.Device.equip(slots)
-	if err != nil {
+	if err := config.Device.start(config.Budget); err != nil {
 		slots.Close()
 		return nil, err
 	}
@@ -109,7 +108,7 @@ func Start(config Config) (*Worker, error) {
 		_, _ = commands.Unsubscribe(), tasks.Unsubscribe()
 		cancel()
 		loops.Wait()
-		closeDevice()
+		w.Device.close()
 	}
 	return w, nil
 }
@@ -165,6 +164,7 @@ func (w *Worker) beat(gone bool) error {
 	beat := wire.Worker{
 		ID: w.Tensors.Self, Instance: w.instance, Protocol: job.Protocol, Host: name, URL: w.URL, Store: w.Store,
 		Memory: w.Budget.Memory, Slots: w.Budget.Slots, Budget: int64(w.Budget.Task), Device: w.Device.Kind(), Always: w.Device.Always,
+		Card:   w.Device.Sizes(w.Budget.Slots),
 		Shares: w.Shares, Durable: w.Tensors.Durable != nil, FreeDisk: disk.Free, Full: w.nearlyFull(), Load: w.load(disk),
 		Scheduler: w.Scheduling.Load(), HostsNATS: w.Bus.URL != "", Draining: w.draining.Load() || w.retirement.begun.Load(), Gone: gone,
 	}

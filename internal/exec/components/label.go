@@ -32,7 +32,7 @@ func Label(b *exec.Builder, mask, structure *exec.Node, d chunk.DType) (Labellin
 	if !fits {
 		return Labelling{}, fmt.Errorf("labelling a tensor of %d axes does not fit a task; give each thread more --memory", mask.Rank())
 	}
-	blocks := spillRows(b, "label blocks", g.counts, g.rowBytes(), labeller{g}, b.Cheap(mask), b.Cheap(structure))
+	blocks := spillRows(b, "label blocks", g.counts, g.rowBytes(), labeller{g}, b.SpillIfHeavy(mask), b.SpillIfHeavy(structure))
 	tree := newTree(b, g.leaves(blocks))
 	firsts := tree.least(b, "first elements", column{blocks, g.firstsAt()})
 

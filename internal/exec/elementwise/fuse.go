@@ -160,7 +160,7 @@ func (f *fused) node(b *exec.Builder, name string, shape chunk.Shape, inputs []*
 	heavy := len(slices.DeleteFunc(slices.Clone(inputs), func(x *exec.Node) bool { return !x.Heavy }))
 	for i, x := range inputs {
 		if heavy > 1 && !x.Streams() || x.Shape.Size() != shape.Size() {
-			x = b.Cheap(x)
+			x = b.SpillIfHeavy(x)
 		}
 		repeatedOften := x.Shape.Size() <= shape.Size()/4 && x.Bytes() > int64(b.Budget)/64
 		if repeatedOften && b.Cost(x).Read > 2*float64(x.Bytes()) { // as a mean is, which reads wide sums and counts

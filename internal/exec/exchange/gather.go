@@ -105,7 +105,7 @@ func (g Gather) Fragments(x *exec.Node) float64 {
 func (g Gather) Take(b *exec.Builder, x, indices *exec.Node) *exec.Node {
 	length, count := x.Shape[g.axis], indices.Shape[0]
 	block := g.section.With(g.axis, g.block)
-	x = b.Cheap(b.Align(x, block, block.Size()))
+	x = b.SpillIfHeavy(b.Align(x, block, block.Size()))
 
 	type key struct { // gathers by the same indices share their requests
 		indices       *exec.Node
@@ -114,7 +114,7 @@ func (g Gather) Take(b *exec.Builder, x, indices *exec.Node) *exec.Node {
 	}
 	shared := b.Once(key{indices, g.Layout, g.block, length}, func() *exec.Node {
 		e := New(b, g.Layout, nil, exec.Node{
-			Name: "request", DType: chunk.Int32, Inputs: []*exec.Node{b.Cheap(indices)}, Op: requests{g.Layout, g.block, length},
+			Name: "request", DType: chunk.Int32, Inputs: []*exec.Node{b.SpillIfHeavy(indices)}, Op: requests{g.Layout, g.block, length},
 		})
 		return &exec.Node{Inputs: append(e.Nodes(), fragmentEnds(b, e))}
 	})

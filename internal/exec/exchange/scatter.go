@@ -26,13 +26,13 @@ func Scatter(b *exec.Builder, x *exec.Node, axis int, indices, values *exec.Node
 	}
 	g.cutRuns(length, count, row, max(min(b.Tile()/max(row, 2*(requestBytes+bucketBytes)), b.Work()/2/(row+8+bucketBytes)), 1))
 	e := New(b, g.Layout, nil, exec.Node{
-		Name: "request", DType: chunk.Int32, Inputs: []*exec.Node{b.Cheap(indices)}, Op: requests{g.Layout, g.block, length},
+		Name: "request", DType: chunk.Int32, Inputs: []*exec.Node{b.SpillIfHeavy(indices)}, Op: requests{g.Layout, g.block, length},
 	})
 	run := g.section.With(axis, g.Run)
 	rows := b.SpillTiles(exec.Node{
-		Name: "group", DType: x.DType, Shape: values.Shape, Inputs: []*exec.Node{b.Cheap(b.Align(values, run, run.Size())), e.Rows}, Op: grouped{g},
+		Name: "group", DType: x.DType, Shape: values.Shape, Inputs: []*exec.Node{b.SpillIfHeavy(b.Align(values, run, run.Size())), e.Rows}, Op: grouped{g},
 	}, run)
-	x = b.Cheap(x)
+	x = b.SpillIfHeavy(x)
 	return b.Add(exec.Node{
 		Name: "assign", DType: x.DType, Shape: x.Shape, Grain: strided.Cover(x.Grain, g.section.With(axis, g.block)),
 		Inputs: []*exec.Node{e.Rows, e.Offsets, rows, x}, Heavy: g.block*row > b.Light()/4, Buffered: true, Op: scattered{g},

@@ -35,9 +35,9 @@ func PlanSearch(b exec.Budget, kind kernel.Search, length, count int64) (Search,
 
 // Find returns the answer for each key. The table and the keys are int64 along one axis, and d is the answers' type.
 func (s Search) Find(b *exec.Builder, name string, d chunk.DType, table, keys *exec.Node) *exec.Node {
-	table = b.Cheap(table)
+	table = b.SpillIfHeavy(table)
 	firsts := b.Spill(view.Slice(b, table, 0, 0, s.block, s.Buckets))
-	e := New(b, s.Layout, nil, exec.Node{Name: "request", DType: chunk.Int64, Inputs: []*exec.Node{b.Cheap(keys), firsts}, Op: soughtKeys{s}})
+	e := New(b, s.Layout, nil, exec.Node{Name: "request", DType: chunk.Int64, Inputs: []*exec.Node{b.SpillIfHeavy(keys), firsts}, Op: soughtKeys{s}})
 	answers := b.SpillTiles(exec.Node{
 		Name: "reply", DType: d, Shape: keys.Shape, Inputs: append(e.Merged(b).Nodes(), table), Heavy: true, Op: foundKeys{replies{s.Gather}, s.kind},
 	}, chunk.Shape{min(max(runBytes/keyBytes, 4*s.block), b.Tile()/keyBytes, keys.Shape[0])})

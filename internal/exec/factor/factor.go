@@ -29,7 +29,7 @@ func Matrices(b *exec.Builder, x *exec.Node, kind expr.Factorisation, length int
 		return nil, exec.TooLarge(fmt.Errorf("%s of a matrix of %d by %d needs --memory of about %s with --threads 1",
 			kind, m, n, humanize.IBytes(b.MemoryFor(times))))
 	}
-	x = b.Align(b.Cheap(x), chunk.Shape{1, m, n}, max(batchBytes/8, m*n))
+	x = b.Align(b.SpillIfHeavy(x), chunk.Shape{1, m, n}, max(batchBytes/8, m*n))
 	return b.Add(exec.Node{
 		Name: string(kind), DType: chunk.Float64, Shape: chunk.Shape{x.Shape[0], length}, Grain: chunk.Shape{1, length},
 		Inputs: []*exec.Node{x}, Heavy: true, Op: factorise{kind},

@@ -74,7 +74,7 @@ func Lanes(b *exec.Builder, x *exec.Node, f Transform, d chunk.DType, length int
 		return nil, exec.TooLarge(fmt.Errorf("a Fourier transform of %d points needs --memory of about %s with --threads 1, or shorter pieces",
 			f.Length, humanize.IBytes(needed)))
 	}
-	x = b.Cheap(x)
+	x = b.SpillIfHeavy(x)
 	x = b.Align(x, strided.Ones(x.Rank()).With(last, x.Shape[last]), most*x.Shape[last])
 	lead := x.Grain[:last]
 	return b.Add(exec.Node{

@@ -47,10 +47,10 @@ func (g grouped) exchanged(b *exec.Builder, name string, inputs []*exec.Node) *e
 		counts    bool
 	}
 	inputs = b.Once(matrix{inputs[0], x, g.axis, len(inputs) == 1}, func() *exec.Node {
-		flat := []*exec.Node{b.Cheap(view.Flatten(b, inputs[0]))}
+		flat := []*exec.Node{b.SpillIfHeavy(view.Flatten(b, inputs[0]))}
 		if len(inputs) > 1 {
 			rows := view.MoveAxis(b, view.Reshape(b, x, replaced(x.Shape, g.axis, rank, count)), g.axis, 0)
-			flat = append(flat, b.Cheap(view.Reshape(b, rows, chunk.Shape{count, lanes.Size()})))
+			flat = append(flat, b.SpillIfHeavy(view.Reshape(b, rows, chunk.Shape{count, lanes.Size()})))
 		}
 		return &exec.Node{Inputs: flat}
 	}).Inputs

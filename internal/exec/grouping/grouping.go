@@ -34,9 +34,9 @@ type grouped struct {
 
 // Reduce folds each group of the elements of x. For a Count, x is nil. It also reports whether that takes an exchange.
 func Reduce(b *exec.Builder, name string, f Fold, x *exec.Node, g Groups) (result *exec.Node, exchanged bool) {
-	inputs := []*exec.Node{b.Cheap(g.Labels)}
+	inputs := []*exec.Node{b.SpillIfHeavy(g.Labels)}
 	if x != nil {
-		inputs = append(inputs, b.Cheap(x))
+		inputs = append(inputs, b.SpillIfHeavy(x))
 	}
 	source := inputs[len(inputs)-1]
 	op := grouped{folder: f.folder(source.DType), element: source.DType, axis: g.Axis, size: g.Size}

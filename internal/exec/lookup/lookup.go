@@ -124,7 +124,7 @@ func held(b *exec.Builder, name string, d chunk.DType, table, x *exec.Node, answ
 		x = b.Bufferable(x)
 		n.Grain = x.Grain
 	} else { // enough elements to repay reading the table
-		x = b.Cheap(x)
+		x = b.SpillIfHeavy(x)
 		n.Heavy, n.Grain = true, strided.Fit(x.Shape, x.Grain, max(min(table.Bytes()/4, b.Tile()/d.Size()), x.Grain.Size()))
 	}
 	n.Inputs = []*exec.Node{table, x}

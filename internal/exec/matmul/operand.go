@@ -76,7 +76,7 @@ func (p product) readable(b *exec.Builder, x *exec.Node) *exec.Node {
 			d = chunk.Complex64
 		}
 	}
-	return elementwise.Cast(b, b.Cheap(x), d)
+	return elementwise.Cast(b, b.SpillIfHeavy(x), d)
 }
 
 // ofInput picks an input's axes from those of the terms, which are (batch..., rows, columns, inner axis).

@@ -17,6 +17,7 @@ type reading struct {
 	t          *exec.Task
 	n          *exec.Node
 	multiplier *gemm.Multiplier
+	device     exec.Multiplier // nil on the CPU
 	scratch    []byte
 	buffers    [2][]byte
 	held       [2]chunk.Region // what each buffer holds, which the next block may need too
@@ -27,14 +28,18 @@ type reading struct {
 // read writes the sums of some terms, whose axes are (batch..., rows, columns, inner axis), to dst.
 func (p product) read(t *exec.Task, n *exec.Node, terms chunk.Region, dst strided.Array) error {
 	defer t.Work.Release(t.Work.Mark())
-	g, sums := &reading{product: p, t: t, n: n}, p.sums
+	device, err := p.device(t, n, terms)
+	if err != nil {
+		return err
+	}
+	g, sums := &reading{product: p, t: t, n: n, device: device}, p.sums
 	if sums == chunk.Complex128 {
 		sums = chunk.Float64
 	}
 	g.scratch = t.Work.Take(min(max(t.Work.Free()/4, gemm.LeastScratch), gemm.MostScratch))
 	g.multiplier = gemm.New(cpu.Best(), sums, g.scratch)
 
-	inPlace := n.DType == p.sums && p.sums != chunk.Complex128 && gemm.CanHold(dst)
+	inPlace := n.DType == p.sums && p.sums != chunk.Complex128 && gemm.CanHold(dst) && device == nil
 	block := p.block(n.Inputs, terms.Shape(), t.Work.Free()-4*exec.Align, func(block chunk.Shape) (total int64) {
 		for _, bytes := range g.bufferBytes(block, inPlace) {
 			total += bytes
@@ -95,13 +100,20 @@ func (g *reading) multiply(terms chunk.Region, sums strided.Array, add bool) err
 	if err != nil {
 		return err
 	}
+	right := left
+	if !g.onDiagonal(terms) {
+		if right, err = g.operand(1, terms); err != nil {
+			return err
+		}
+	}
+	if g.device != nil {
+		if done, err := g.multiplyOnDevice(sums, left, right, add); done {
+			return err
+		}
+	}
 	if g.onDiagonal(terms) {
 		g.multiplier.Triangle(sums, repeated(left, sums), repeated(transposed(left), sums), add)
 		return nil
-	}
-	right, err := g.operand(1, terms)
-	if err != nil {
-		return err
 	}
 	if right = transposed(right); g.sums == chunk.Complex128 {
 		sums, left, right = asReal(sums), asReal(left), expand(g.expanded, right)

@@ -86,7 +86,7 @@ func Filter(b *exec.Builder, name string, x *exec.Node, steps []Step, d chunk.DT
 			}
 			f = longer
 		}
-		x = f.node(b, name, b.Cheap(x), d)
+		x = f.node(b, name, b.SpillIfHeavy(x), d)
 	}
 	return x, nil
 }
@@ -156,7 +156,7 @@ func (f filter) node(b *exec.Builder, name string, x *exec.Node, d chunk.DType) 
 	}
 	n.Inputs = []*exec.Node{x}
 	for _, s := range f.steps {
-		n.Inputs = append(n.Inputs, b.Cheap(s.Kernel))
+		n.Inputs = append(n.Inputs, b.SpillIfHeavy(s.Kernel))
 	}
 	n.Op = f
 	return b.Add(n)

@@ -40,7 +40,7 @@ const (
 // from 1 to the axis's length. The kind is any but Product, ArgMin and ArgMax, and the type is the one that Reduce gives.
 func Rolling(b *exec.Builder, kind reduce.Kind, x *exec.Node, axis int, window int64) *exec.Node {
 	d := x.DType
-	x = reduce.Foldable(b, b.Cheap(x))
+	x = reduce.Foldable(b, b.SpillIfHeavy(x))
 	op := rolling{folds.For(kind, x.DType), axis, window, window}
 	n := exec.Node{
 		Name: "rolling " + string(kind), DType: op.fold.Result, Shape: x.Shape.With(axis, x.Shape[axis]-window+1),

@@ -22,7 +22,7 @@ type zoom struct {
 
 // Zoom resamples an image of float64, which is given with one more element at each end of each axis.
 func Zoom(b *exec.Builder, padded *exec.Node, z Zooming) *exec.Node {
-	x, op := b.Cheap(padded), zoom{z, make(chunk.Shape, padded.Rank())}
+	x, op := b.SpillIfHeavy(padded), zoom{z, make(chunk.Shape, padded.Rank())}
 	grain := make(chunk.Shape, x.Rank())
 	for axis, n := range x.Shape {
 		op.lengths[axis] = n - 2

@@ -23,6 +23,9 @@ func (p partial) Read(t *exec.Task, n *exec.Node, r chunk.Region, dst strided.Ar
 		source := p.source(x, r.Sub(box))
 		err := exec.Produce(&t.Light, dst.Box(box), func(acc []byte) error {
 			p.fold.Reset(acc)
+			if done, err := p.foldOnDevice(t, x, source, acc); done || err != nil {
+				return err
+			}
 			defer t.Light.Release(t.Light.Mark())
 			for part := range strided.Cells(source.Shape(), piece) {
 				region, mark := source.Sub(part), t.Light.Mark()

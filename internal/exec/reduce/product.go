@@ -13,7 +13,7 @@ import (
 // A segment's own product may overflow where the running one does not, and an infinity times an earlier zero is NaN. So,
 // unlike a running sum's, the products that segments start from are found by one task for each group of lanes, in order.
 func CumulativeProduct(b *exec.Builder, x *exec.Node, axis int, wide chunk.DType) *exec.Node {
-	x = elementwise.Cast(b, b.Cheap(x), wide)
+	x = elementwise.Cast(b, b.SpillIfHeavy(x), wide)
 	across := strided.Fit(x.Shape.With(axis, 1), x.Grain, min(x.Grain.With(axis, 1).Size(), b.Light()/16/x.Size()))
 	s := scan{axis: axis, run: runningProducts[int64], start: strided.BytesOf([]int64{1})}
 	switch wide {

@@ -19,7 +19,7 @@ type scan struct {
 
 // CumulativeSum returns the running sum along an axis, in the type that Sum gives.
 func CumulativeSum(b *exec.Builder, x *exec.Node, axis int) *exec.Node {
-	x = Foldable(b, b.Cheap(x))
+	x = Foldable(b, b.SpillIfHeavy(x))
 	sum := folds.For(Sum, x.DType)
 	if x.Shape.Size() == 0 {
 		return elementwise.Cast(b, x, sum.Result)

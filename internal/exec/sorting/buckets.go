@@ -103,13 +103,7 @@ func (b *bucket) emit(words kernel.Words, rank int64) error {
 	if err := sortWords(b.t, b, words, b.scratch, words.Len(), span.Start, span.Last()+1); err != nil {
 		return err
 	}
-	words = words.Slice(span.Start, span.Last()+1)
-	if results, dense := dst.Bytes(); dense && span.Step == 1 {
-		b.sorting.finish(results, words)
-		return nil
-	}
-	b.sorting.finish(b.scratch.Data, words)
-	strided.Copy(dst, strided.Dense(b.scratch.Data, dst.Size, chunk.Shape{words.Len()}).Slice(0, 0, span.Step, span.Count))
+	b.sorting.deliver(dst, words.Slice(span.Start, span.Last()+1), span.Step, b.scratch.Data)
 	return nil
 }
 

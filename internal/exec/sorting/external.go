@@ -24,6 +24,8 @@ import (
 const (
 	samplesPerBucket = 16
 	samplesPerTask   = 1024
+	// cardCopies is how many times its size a run takes on a card, with its buckets' numbers and a sort's spare room.
+	cardCopies = 6
 )
 
 // split is how the lanes of an external sort are cut.
@@ -40,6 +42,9 @@ func newSplit(b *exec.Builder, encode kernel.Codec, length int64) split {
 	room, area := min(b.Tile(), b.Work()-slack, 1<<30)/width, float64(length)*exchange.FragmentBytes/float64(width)
 	run := min(max(int64(math.Sqrt(8*area)), 16<<20/width), room)
 	bucket := min(max(int64(area/float64(run)), 1<<20/width), bucketRoom(b.Work(), width)/4)
+	if onCard := b.Card.Task / cardCopies / width; onCard > 0 { // a card wants as much as possible in one launch
+		run, bucket = max(min(room, onCard), run), max(min(bucketRoom(b.Work(), width)/4, onCard), bucket)
+	}
 	s := split{encode: encode}
 	// Every row ends with the offsets of its buckets. Where that matters, they may take a thirty-second of it.
 	s.Buckets = max(min(strided.CeilDiv(length, bucket), max(min(exchange.MaxBuckets, room/8), room/32)), 2)
@@ -53,6 +58,9 @@ func newSplit(b *exec.Builder, encode kernel.Codec, length int64) split {
 }
 
 func (s sorting) external(b *exec.Builder, x *exec.Node) *exec.Node {
+	if s.fitsCard(b, x) {
+		return s.onCard(b, x)
+	}
 	type key struct {
 		x      *exec.Node
 		encode kernel.Codec

@@ -1,9 +1,9 @@
 // Package sorting holds the nodes behind sort, argsort and topk. A lane is one line of elements along the axis. Inside
 // this package that axis is the last, and the others are the leading axes.
 //
-// Lanes that fit a task's workspace are sorted there. Longer ones go through a sample sort (external.go), or are counted
-// if their elements have 8 or 16 bits (counting.go). One pass finds the first few of a long lane (select.go), or a few
-// ranks of it (bands.go).
+// Lanes that fit a task's workspace are sorted there. Longer ones go through a sample sort (external.go), are counted
+// if their elements have 8 or 16 bits (counting.go), or are sorted whole on a GPU (card.go). One pass finds the first
+// few of a long lane (select.go), or a few ranks of it (bands.go).
 package sorting
 
 import (
@@ -52,6 +52,16 @@ func (s sorting) finish(results []byte, words kernel.Words) {
 	}
 }
 
+// deliver writes the results of every so many sorted words to dst, by way of scratch if need be.
+func (s sorting) deliver(dst strided.Array, words kernel.Words, step int64, scratch []byte) {
+	if results, dense := dst.Bytes(); dense && step == 1 {
+		s.finish(results, words)
+		return
+	}
+	s.finish(scratch, words)
+	strided.Copy(dst, strided.Dense(scratch, dst.Size, chunk.Shape{words.Len()}).Slice(0, 0, step, dst.Len()))
+}
+
 // sortWords is kernel.Sort, on the task's device if that is wanted.
 func sortWords(t *exec.Task, op exec.Offloader, words, scratch kernel.Words, lane, from, to int64) error {
 	over, err := t.Offload.Try(op, int64(len(words.Data)), func(d exec.Device) (bool, error) { return d.Sort(words, lane) })
@@ -91,7 +101,7 @@ func alongLast(b *exec.Builder, x *exec.Node, axis int, do func(x *exec.Node) *e
 // Sort sorts along an axis. NaN is last in both directions.
 func Sort(b *exec.Builder, x *exec.Node, axis int, descending bool) *exec.Node {
 	return alongLast(b, x, axis, func(x *exec.Node) *exec.Node {
-		return newSorting("sort", x.DType, descending, kernel.Keys, false).sorted(b, b.Cheap(x))
+		return newSorting("sort", x.DType, descending, kernel.Keys, false).sorted(b, b.SpillIfHeavy(x))
 	})
 }
 
@@ -118,7 +128,7 @@ func rankedForm(x *exec.Node) kernel.Form {
 // Argsort returns the positions that sort an axis, with ties in the order of their positions.
 func Argsort(b *exec.Builder, x *exec.Node, axis int, descending bool) *exec.Node {
 	return alongLast(b, x, axis, func(x *exec.Node) *exec.Node {
-		return newSorting("argsort", x.DType, descending, rankedForm(x), true).sorted(b, b.Cheap(x))
+		return newSorting("argsort", x.DType, descending, rankedForm(x), true).sorted(b, b.SpillIfHeavy(x))
 	})
 }
 
@@ -128,7 +138,7 @@ func TopK(b *exec.Builder, x *exec.Node, axis int, k int64, descending, position
 		exact := newSorting("topk", x.DType, descending, kernel.Pairs, positions)
 		inMemory := lanes{newSorting("topk", x.DType, descending, rankedForm(x), positions), !positions}
 		if !x.Streams() || !selectable(b, x, k) {
-			x = b.Cheap(x)
+			x = b.SpillIfHeavy(x)
 		}
 		var all *exec.Node
 		switch {

@@ -16,7 +16,7 @@ import (
 // Lanes that fit a task are searched there. In longer ones, a few ranks are found in one scan (see bands.go), and many
 // by sorting only as much as they need.
 func Pick(b *exec.Builder, x, counts *exec.Node, ranksFor func(count int64) []int64) *exec.Node {
-	x, counts = b.Cheap(x), b.Cheap(counts)
+	x, counts = b.SpillIfHeavy(x), b.SpillIfHeavy(counts)
 	ranks := func(count int64) []int64 { return ranksFor(min(count, laneLength(x))) }
 	s, shape := newSorting("select", x.DType, false, kernel.Keys, false), extend(leading(x.Shape), int64(len(ranks(1))))
 	if x.Shape.Size() > 0 && !s.tallies(b, x) {

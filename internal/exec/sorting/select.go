@@ -3,6 +3,7 @@ package sorting
 import (
 	"outcore/chunk"
 	"outcore/internal/exec"
+	"outcore/internal/exec/fused"
 	"outcore/internal/exec/kernel"
 	"outcore/internal/exec/strided"
 )
@@ -94,7 +95,36 @@ func (s selection) readBatch(t *exec.Task, x *exec.Node, lead chunk.Region, segm
 	for i := range selectors {
 		selectors[i] = kernel.NewSelector(&s.codec, s.k, t.Work.Take(room*pairBytes), scratch)
 	}
-	free := t.Work.Free()
+	best := exec.Product{Fold: exec.BestOfRows, K: s.k, Codec: &s.codec}
+	onDevice, err := fused.Fold(t, x, extend(lead, segment), len(lead), best, func(lanes chunk.Span, results []byte) {
+		keep(selectors[lanes.Start:][:lanes.Count], strided.As[kernel.Pair](results))
+	})
+	if !onDevice && err == nil {
+		err = s.scan(t, x, lead, segment, selectors)
+	}
+	if err != nil {
+		return err
+	}
+	next := 0
+	return eachLane(extend(lead, segment), 1, dst, func(_ chunk.Region, dst strided.Array) error {
+		pairs, _ := dst.Bytes()
+		copy(pairs, strided.BytesOf(selectors[next].Best()))
+		next++
+		return nil
+	})
+}
+
+// keep gives each of some selectors its share of the pairs that a device has found.
+func keep(selectors []kernel.Selector, pairs []kernel.Pair) {
+	each := len(pairs) / len(selectors)
+	for i, pair := range pairs {
+		selectors[i/each].Keep(pair)
+	}
+}
+
+// scan offers a segment of some lanes to their selectors.
+func (s selection) scan(t *exec.Task, x *exec.Node, lead chunk.Region, segment chunk.Span, selectors []kernel.Selector) error {
+	count, room, free := int64(len(selectors)), kernel.SelectorPairs(s.k), t.Work.Free()
 	if x.Heavy { // it streams, and computes in the rest
 		free /= 3
 	}
@@ -110,8 +140,8 @@ func (s selection) readBatch(t *exec.Task, x *exec.Node, lead chunk.Region, segm
 			k := min(s.k, span.Count)
 			best := make([]kernel.Pair, count*k)
 			ran, err := d.TopK(best, elements.Data, &s.codec, span.Count, span.Start, k)
-			for i := 0; ran && i < len(best); i++ {
-				selectors[int64(i)/k].Keep(best[i])
+			if ran {
+				keep(selectors, best)
 			}
 			return ran, err
 		})
@@ -133,11 +163,5 @@ func (s selection) readBatch(t *exec.Task, x *exec.Node, lead chunk.Region, segm
 			return err
 		}
 	}
-	next := 0
-	return eachLane(extend(lead, segment), 1, dst, func(_ chunk.Region, dst strided.Array) error {
-		pairs, _ := dst.Bytes()
-		copy(pairs, strided.BytesOf(selectors[next].Best()))
-		next++
-		return nil
-	})
+	return nil
 }

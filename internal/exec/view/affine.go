@@ -55,7 +55,7 @@ func Affine(b *exec.Builder, name string, x *exec.Node, origin []int64, dims []D
 	case whole:
 		return x
 	case repeats:
-		x = b.Cheap(x)
+		x = b.SpillIfHeavy(x)
 	case n.Buffered:
 		x = b.Bufferable(x)
 	}

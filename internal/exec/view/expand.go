@@ -46,7 +46,7 @@ func ComputedCounts(b *exec.Builder, counts *exec.Node) Counts {
 	if counts.Shape[0] == 0 {
 		return ListedCounts(b, nil)
 	}
-	c := Counts{counts: b.Cheap(counts)}
+	c := Counts{counts: b.SpillIfHeavy(counts)}
 	c.group = max(countBatch, strided.CeilDiv(counts.Shape[0], min(maxGroups, b.Tile()/8-1)))
 	groups := strided.CeilDiv(counts.Shape[0], c.group)
 	type key struct{ counts *exec.Node }
@@ -150,7 +150,7 @@ type expand struct {
 
 // Expand repeats each element along an axis by its own count.
 func Expand(b *exec.Builder, name string, x *exec.Node, axis int, c Counts) *exec.Node {
-	x = b.Cheap(x)
+	x = b.SpillIfHeavy(x)
 	var op exec.Op = expand{axis, c.group}
 	if c.counts.DType == chunk.Bool {
 		op = compaction{expand{axis, c.group}}

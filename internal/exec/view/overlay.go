@@ -13,7 +13,7 @@ type overlay struct{ place chunk.Region }
 
 // Overlay returns x with a region replaced by a patch of that region's shape.
 func Overlay(b *exec.Builder, x, patch *exec.Node, place chunk.Region) *exec.Node {
-	patch = b.Cheap(b.Align(patch, strided.Fit(patch.Shape, x.Grain, min(x.Grain.Size(), patch.Shape.Size())), b.Light()/2/x.Size()))
+	patch = b.SpillIfHeavy(b.Align(patch, strided.Fit(patch.Shape, x.Grain, min(x.Grain.Size(), patch.Shape.Size())), b.Light()/2/x.Size()))
 	grain := x.Grain
 	if both := strided.Cover(x.Grain, patch.Grain); both.Size()*x.Size() <= b.Light()/2 {
 		grain = both

@@ -39,12 +39,12 @@ func Pad(b *exec.Builder, x *exec.Node, p Padding) *exec.Node {
 		p.Mode = Edge
 	}
 	if p.Mode != Constant && p.Before+p.After > length {
-		x = b.Cheap(x)
+		x = b.SpillIfHeavy(x)
 	}
 	shape, grain := x.Shape.With(p.Axis, p.Before+length+p.After), x.Grain
 	if x.Heavy && grain[p.Axis] == length { // a lane stays whole
 		if grain = grain.With(p.Axis, shape[p.Axis]); grain.Size()*x.Size() > b.Tile() {
-			x = b.Cheap(x)
+			x = b.SpillIfHeavy(x)
 			grain = x.Grain
 		}
 	}

@@ -18,7 +18,7 @@ func Repeat(b *exec.Builder, x *exec.Node, axis int, times int64) *exec.Node {
 		return x
 	}
 	if x.Grain.Size()*x.Size()*times > b.Light()/8 {
-		x = b.Cheap(x)
+		x = b.SpillIfHeavy(x)
 	}
 	grain := x.Grain
 	if x.Heavy {

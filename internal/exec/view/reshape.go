@@ -71,7 +71,7 @@ func merge(b *exec.Builder, x *exec.Node, axis, count int) *exec.Node {
 	if stretch(x) > limit {
 		want := strided.Ones(x.Rank())
 		copy(want[axis:], strided.Run(m.parts, nil, limit))
-		x = b.Cheap(b.Align(x, want, limit))
+		x = b.SpillIfHeavy(b.Align(x, want, limit))
 	}
 	join := func(s chunk.Shape, n int64) chunk.Shape {
 		return slices.Concat(s[:axis], chunk.Shape{n}, s[axis+count:])

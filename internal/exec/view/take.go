@@ -27,10 +27,10 @@ type take struct {
 // Take returns the elements at some indices along an axis, each read from where it lies. The indices are int64 along
 // one axis, in any order; one that is out of bounds fails the task that meets it.
 func Take(b *exec.Builder, x *exec.Node, axis int, indices *exec.Node, known Indices) *exec.Node {
-	x, indices = b.Cheap(x), b.Bufferable(indices)
+	x, indices = b.SpillIfHeavy(x), b.Bufferable(indices)
 	together := TakenTogether(b.Budget, x, axis)
 	if indices.Grain[0] > together {
-		indices = b.Cheap(indices)
+		indices = b.SpillIfHeavy(indices)
 	}
 	return b.Add(exec.Node{
 		Name: "take", DType: x.DType, Shape: x.Shape.With(axis, indices.Shape[0]), Grain: x.Grain.With(axis, together),

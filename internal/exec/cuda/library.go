@@ -1,6 +1,7 @@
-// Package gpu runs kernels on an NVIDIA card. They are in a shared library, built from native/, that is loaded when a
-// worker starts, so the commands build and run without CUDA.
-package gpu
+// Package cuda runs kernels on NVIDIA cards, through the library that is built from gpu/native.
+//
+// It trusts no card. Each passes a self-test before its first use, and every result is checked as far as that is cheap.
+package cuda
 
 import (
 	"bytes"
@@ -9,54 +10,47 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"sync/atomic"
 	"unsafe"
 
 	"github.com/ebitengine/purego"
 )
 
 const (
-	abi         = 1
+	abi         = 2
 	libraryName = "liboutcore_gpu.so"
 )
 
-// What a call returns.
+// What a call returns, unless it faults.
 const (
 	done = iota
-	noRoom
+	declined
 )
 
 type text [256]byte
 
 func (t *text) String() string { return string(t[:max(bytes.IndexByte(t[:], 0), 0)]) }
 
-// functions are those of outcore_gpu.h.
-type functions struct {
+// library has the functions of outcore_gpu.h.
+type library struct {
 	abi, isHost func() int32
-	describe    func(card int32, free *int64, t *text) int32
+	describe    func(card int32, cards *int32, total *int64, t *text) int32
+	freeBytes   func(card int32, free *int64, t *text) int32
 	open        func(card int32, pool int64, session *uintptr, t *text) int32
 	close       func(session uintptr)
+	pin         func(session, memory uintptr, bytes int64, t *text) int32
+	unpin       func(session, memory uintptr, t *text) int32
 	sort        func(session uintptr, words []byte, count, width, lane int64, t *text) int32
 	partition   func(session uintptr, words []byte, count, width int64, splitters []byte, splitterCount int64, starts []int64, t *text) int32
 	topK        func(session uintptr, pairs, elements []byte, count, size, lane, first, k int64, codec unsafe.Pointer, t *text) int32
 	gather      func(session uintptr, dst, src []byte, count, size, rank int64, shape, offsets []int64, fills []byte, t *text) int32
+	multiply    func(session uintptr, results, rows, columns []byte, product []int64, t *text) int32
+	hold        func(session uintptr, bytes int64, t *text) int32
+	put, get    func(session uintptr, offset int64, words []byte, bytes int64, t *text) int32
+	sortHeld    func(session uintptr, count, width int64, checksum *uint64, t *text) int32
 }
 
-// Card is a card, or the host build that stands in for one. It is safe for concurrent use.
-type Card struct {
-	// Name is the card's own name.
-	Name string
-	// Host says that the library is the host build.
-	Host bool
-
-	functions
-	number  int32
-	free    int64
-	faulted atomic.Bool
-}
-
-// Open loads the library that OUTCORE_GPU_LIBRARY names, or else the one beside the running program, and finds a card.
-func Open(number int) (*Card, error) {
+// load loads the library that OUTCORE_GPU_LIBRARY names, or else the one beside the running program.
+func load() (*library, error) {
 	self, _ := os.Executable()
 	path := cmp.Or(os.Getenv("OUTCORE_GPU_LIBRARY"), filepath.Join(filepath.Dir(self), libraryName))
 	if _, err := os.Stat(path); err != nil {
@@ -67,34 +61,19 @@ func Open(number int) (*Card, error) {
 	if err != nil {
 		return nil, fmt.Errorf("loading the GPU library: %w", err)
 	}
-	c := &Card{number: int32(number)}
+	l := &library{}
 	for name, function := range map[string]any{
-		"abi": &c.abi, "is_host": &c.isHost, "describe": &c.describe, "open": &c.open, "close": &c.close,
-		"sort": &c.sort, "partition": &c.partition, "topk": &c.topK, "gather": &c.gather,
+		"abi": &l.abi, "is_host": &l.isHost, "describe": &l.describe, "free_bytes": &l.freeBytes, "open": &l.open, "close": &l.close,
+		"pin": &l.pin, "unpin": &l.unpin, "sort": &l.sort, "partition": &l.partition, "topk": &l.topK, "gather": &l.gather,
+		"multiply": &l.multiply, "hold": &l.hold, "put": &l.put, "sort_held": &l.sortHeld, "get": &l.get,
 	} {
 		symbol, failed := purego.Dlsym(handle, "outcore_"+name)
 		if err = errors.Join(err, failed); failed == nil {
 			purego.RegisterFunc(function, symbol)
 		}
 	}
-	if err != nil || c.abi() != abi {
+	if err != nil || l.abi() != abi {
 		return nil, fmt.Errorf("%s is not the GPU library of this outcore; build it again", path)
 	}
-	var t text
-	if c.describe(c.number, &c.free, &t) != done {
-		return nil, fmt.Errorf("there is no usable GPU card %d: %v", number, &t)
-	}
-	c.Name, c.Host = t.String(), c.isHost() != 0
-	return c, nil
+	return l, nil
 }
-
-// Kind is what a job's summary calls the card.
-func (c *Card) Kind() string {
-	if c.Host {
-		return "gpu (host build)"
-	}
-	return "gpu"
-}
-
-// Faulted reports whether a kernel has failed. A card stays so until the process restarts.
-func (c *Card) Faulted() bool { return c.faulted.Load() }
