@@ -72,7 +72,7 @@ func TestRetiringSurvivesAKillAtAnyTime(t *testing.T) {
 				ended = true
 			default:
 			}
-			return ended || allocated(workers[1]) == 0 || len(p.files("*/clusters/*/tensors/*/incoming")) > 0
+			return ended || allocated(workers[1]) == 0 || len(p.files("*/clusters/*/tensors/.incoming")) > 0
 		})
 		time.Sleep(time.Duration(turn) * 40 * time.Millisecond)
 		if turn%2 == 0 {

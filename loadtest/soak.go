@@ -207,7 +207,7 @@ func (k *soaking) runJob(client, turn int) error {
 	return nil
 }
 
-// awaitEmptyDisks waits until the workers and the durable copy hold no block and no spill.
+// awaitEmptyDisks waits until the workers and the durable copy hold no block and no spill, in a hidden folder either.
 func (k *soaking) awaitEmptyDisks() error {
 	var left []string
 	for deadline := time.Now().Add(2 * time.Minute); time.Now().Before(deadline); time.Sleep(time.Second) {

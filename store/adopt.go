@@ -23,7 +23,8 @@ type adoption struct{ serial, from, to int64 }
 
 const (
 	adoptionName = "moved-%d-%d-%d"
-	incomingName = "incoming"
+	// incomingName is beside the versions, as badger cannot close a folder that has been deleted with one of them.
+	incomingName = ".incoming"
 )
 
 func (a adoption) name() string { return fmt.Sprintf(adoptionName, a.serial, a.from, a.to) }
@@ -69,11 +70,11 @@ func (b *Blocks) locate(m *Manifest, tile int64) (string, error) {
 }
 
 // Adopt adds the tiles from one number up to another to a sealed version, durably. It calls fetch for each of their
-// blocks, which hands that to put in its encoded form. Calls of Adopt and Trim for one version must take turns.
+// blocks, which hands that to put in its encoded form. Calls of Adopt and Trim must take turns.
 func (b *Blocks) Adopt(m *Manifest, from, to int64, fetch func(n int64, put func(block []byte) error) error) error {
 	earlier, err := b.adoptions(m.Version)
-	folder := filepath.Join(b.Folder(m.Version), incomingName)
-	if err = errors.Join(err, os.RemoveAll(folder)); err != nil {
+	folder := b.Folder(incomingName)
+	if err = errors.Join(err, b.DropIncoming()); err != nil {
 		return err
 	}
 	defer os.RemoveAll(folder)
@@ -87,7 +88,7 @@ func (b *Blocks) Adopt(m *Manifest, from, to int64, fetch func(n int64, put func
 		}
 	}
 	if err = errors.Join(err, s.close()); err == nil {
-		err = host.SyncTree(folder)
+		err = errors.Join(host.SyncTree(folder), host.MakeFolder(b.Folder(m.Version)))
 	}
 	if err != nil {
 		return err
@@ -102,6 +103,9 @@ func (b *Blocks) Adopt(m *Manifest, from, to int64, fetch func(n int64, put func
 	}
 	return errors.Join(host.Sync(b.Folder(m.Version)), host.Sync(b.folder), host.Sync(filepath.Dir(b.folder)))
 }
+
+// DropIncoming deletes what a process that was killed in Adopt has left.
+func (b *Blocks) DropIncoming() error { return os.RemoveAll(b.Folder(incomingName)) }
 
 // Whole reports whether all of a tile is here, with the right checksums.
 func (b *Blocks) Whole(m *Manifest, tile int64) bool {
@@ -171,9 +175,7 @@ func (b *Blocks) Trim(m *Manifest, worker string) error {
 		if strays != nil {
 			return b.use(m, name, false, func(s *shard) error { return s.free(strays) })
 		}
-		_, _ = b.closeWhere(func(key shardKey) bool { return key.version == m.Version && key.name == name })
-		defer b.forgetAdopted(m.Version)
-		return os.RemoveAll(filepath.Join(b.Folder(m.Version), name))
+		return b.remove(m.Version, name)
 	})
 }
 

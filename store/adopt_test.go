@@ -14,6 +14,18 @@ import (
 	"outcore/store"
 )
 
+func TestAVersionMayBeDroppedWhileItsTilesArrive(t *testing.T) {
+	m := store.NewManifest("v", chunk.Int64, chunk.Shape{2}, chunk.Shape{1}, chunk.Shape{1})
+	blocks := store.OpenBlocks(t.TempDir())
+	require.NoError(t, blocks.Adopt(&m, 0, 2, func(n int64, put func([]byte) error) error {
+		return errors.Join(put(encode(t, n, 7)), blocks.Drop("v"))
+	}))
+	require.NoError(t, blocks.Drop("v"))
+	versions, err := blocks.Versions()
+	require.NoError(t, err)
+	require.Empty(t, versions)
+}
+
 func TestTilesComeAndGo(t *testing.T) {
 	const tiles, length = 6, 20000
 	m := store.NewManifest("v", chunk.Int64, chunk.Shape{2 * tiles * length}, chunk.Shape{length}, chunk.Shape{2 * length})

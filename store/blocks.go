@@ -41,6 +41,8 @@ type Blocks struct {
 	clock  int64
 	// adopted has, for the versions that have been read, the folders of tiles that came from other workers.
 	adopted map[string][]adoption
+	// removing counts the deletions under way in each version. Badger cannot close a folder that one of them has met.
+	removing map[string]int
 }
 
 type shardKey struct {
@@ -51,7 +53,7 @@ type shardKey struct {
 
 // OpenBlocks returns the blocks under a folder.
 func OpenBlocks(folder string) *Blocks {
-	return &Blocks{folder: folder, open: map[shardKey]*shard{}, adopted: map[string][]adoption{}}
+	return &Blocks{folder: folder, open: map[shardKey]*shard{}, adopted: map[string][]adoption{}, removing: map[string]int{}}
 }
 
 // Folder returns the folder of a version.
@@ -68,6 +70,10 @@ func (b *Blocks) use(m *Manifest, name string, writes bool, do func(*shard) erro
 	key := shardKey{m.Version, name, writes}
 	for {
 		b.mu.Lock()
+		if writes && b.removing[m.Version] > 0 {
+			b.mu.Unlock()
+			return fmt.Errorf("version %s is being deleted", m.Version)
+		}
 		s := b.open[key]
 		if s == nil {
 			b.closeIdle()
@@ -159,10 +165,22 @@ func (b *Blocks) Seal(version string) error {
 }
 
 // Drop deletes a version, which gives its disk space back at once.
-func (b *Blocks) Drop(version string) error {
-	_, _ = b.closeWhere(func(key shardKey) bool { return key.version == version })
-	defer b.forgetAdopted(version)
-	return os.RemoveAll(b.Folder(version))
+func (b *Blocks) Drop(version string) error { return b.remove(version, "") }
+
+// remove deletes a shard of a version, or with no name all of it.
+func (b *Blocks) remove(version, name string) error {
+	count := func(more int) {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		if b.removing[version] += more; b.removing[version] == 0 {
+			delete(b.removing, version)
+		}
+		delete(b.adopted, version)
+	}
+	count(1)
+	defer count(-1)
+	_, _ = b.closeWhere(func(key shardKey) bool { return key.version == version && (name == "" || key.name == name) })
+	return os.RemoveAll(filepath.Join(b.Folder(version), name))
 }
 
 // CloseDropped closes the versions that another process has deleted, whose disk space is not free until then.

@@ -201,23 +201,20 @@ func (k *Keeper) perform(ctx context.Context, moves []move) (made map[move]bool,
 	return made, err
 }
 
-// send gives a worker a command, and stops waiting if that worker leaves or restarts, or this process stops leading.
+// send gives a worker a command. It stops waiting once the worker's heartbeats have shown no adoption for a while, as the
+// command, the answer or the worker is then lost.
 func (k *Keeper) send(ctx context.Context, worker string, c wire.Command) error {
 	ctx, cancel := context.WithTimeout(ctx, moveLimit)
 	defer cancel()
-	before, _, err := k.Bus.Workers.Get(ctx, worker)
-	if err != nil || before.Gone {
-		return &wire.Failure{Message: "it is not running", Unreachable: true}
-	}
 	go func() {
 		defer cancel()
-		for wire.Sleep(ctx, wire.Heartbeat) && k.Leading.Load() {
-			if now, _, err := k.Bus.Workers.Get(ctx, worker); err != nil || now.Instance != before.Instance || now.Gone {
-				return
+		for busy := time.Now(); time.Since(busy) < wire.TTL/2 && wire.Sleep(ctx, wire.Heartbeat); {
+			if beat, _, _ := k.Bus.Workers.Get(ctx, worker); beat.Adopting {
+				busy = time.Now()
 			}
 		}
 	}()
-	_, err = k.Bus.Send(ctx, worker, c)
+	_, err := k.Bus.Send(ctx, worker, c)
 	return err
 }
 

@@ -45,6 +45,7 @@ type Worker struct {
 
 	Scheduler bool `json:"scheduler"`
 	HostsNATS bool `json:"hosts_nats,omitempty"`
+	Adopting  bool `json:"adopting,omitempty"`
 	Draining  bool `json:"draining,omitempty"`
 	Gone      bool `json:"gone,omitempty"`
 	// Running has the tasks that it has received and not finished.

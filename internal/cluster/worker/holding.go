@@ -3,9 +3,11 @@ package worker
 import (
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"sync"
 
+	"outcore/internal/base/host"
 	"outcore/internal/cluster/execute"
 	"outcore/internal/cluster/kv"
 	"outcore/internal/cluster/wire"
@@ -50,6 +52,8 @@ var errMoveOutdated = &wire.Failure{Message: "the tiles have moved or gone meanw
 
 // adopt makes this worker the holder of some tiles.
 func (w *Worker) adopt(version string, move wire.Move) error {
+	w.adopting.Add(1)
+	defer w.adopting.Add(-1)
 	w.holding.mu.Lock()
 	defer w.holding.mu.Unlock()
 	moved := func(m *store.Manifest) (store.Holders, error) {
@@ -69,7 +73,9 @@ func (w *Worker) adopt(version string, move wire.Move) error {
 	if err == nil {
 		_, err = w.Records.Catalog.Reassign(w.ctx, version, moved)
 	}
-	if _, failed := w.Records.Catalog.Manifest(w.ctx, version); err != nil && failed != nil { // it is deleted, or NATS is away
+	if _, failed := w.Records.Catalog.Manifest(w.ctx, version); errors.Is(failed, kv.ErrMissing) { // it was deleted meanwhile
+		return errors.Join(errMoveOutdated, w.Tensors.Local.Drop(version))
+	} else if err != nil && failed != nil {
 		return errMoveOutdated
 	}
 	return err
@@ -100,6 +106,9 @@ func (w *Worker) copyTiles(m *store.Manifest, from, to int64) error {
 
 // trim frees the tiles of a version that its manifest gives to other workers.
 func (w *Worker) trim(version string) error {
+	if _, err := os.Stat(w.Tensors.Local.Folder(version)); err != nil { // then there is no need to wait for an adoption
+		return host.IgnoreMissing(err)
+	}
 	w.holding.mu.Lock()
 	defer w.holding.mu.Unlock()
 	m, err := w.Records.Catalog.Manifest(w.ctx, version)

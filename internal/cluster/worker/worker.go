@@ -58,6 +58,7 @@ type Worker struct {
 	inbox      chan wire.Task
 	results    *wire.Batcher[wire.Result]
 	holding    holding
+	adopting   atomic.Int32
 	retirement retirement
 
 	mu      sync.Mutex
@@ -86,7 +87,9 @@ func Start(config Config) (*Worker, error) {
 		inbox: make(chan wire.Task, inboxTasks*config.Budget.Slots), results: wire.NewBatcher[wire.Result](config.Bus, wire.SubjectResults),
 		holding: newHolding(), retirement: retirement{asked: make(chan struct{}, 1), done: make(chan struct{})},
 	}
-	w.Tensors.Damaged = w.holding.report
+	if w.Tensors.Damaged = w.holding.report; !w.Alone {
+		_ = w.Tensors.Local.DropIncoming() // or else the next adoption does
+	}
 	commands, err := wire.Serve(w.Bus, wire.SubjectCommands(w.Tensors.Self), w.perform)
 	tasks, failed := wire.Listen(w.Bus, wire.SubjectTasks(w.instance), w.receive)
 	if err = errors.Join(err, failed, w.beat(false)); err != nil {
@@ -167,6 +170,7 @@ func (w *Worker) beat(gone bool) error {
 		Card:   w.Device.Sizes(w.Budget.Slots),
 		Shares: w.Shares, Durable: w.Tensors.Durable != nil, FreeDisk: disk.Free, Full: w.nearlyFull(), Load: w.load(disk),
 		Scheduler: w.Scheduling.Load(), HostsNATS: w.Bus.URL != "", Draining: w.draining.Load() || w.retirement.begun.Load(), Gone: gone,
+		Adopting: w.adopting.Load() > 0,
 	}
 	w.mu.Lock()
 	beat.Running = slices.AppendSeq(slices.Collect(maps.Keys(w.running)), maps.Keys(w.waiting))
