@@ -84,9 +84,18 @@ def make_tiff(size: int) -> None:
     import_module("tifffile").imwrite("x.tif", pages, shape=(depth, *PLANE), dtype="uint16", bigtiff=True, photometric="minisblack")
 
 
+def read_pages(pages: range) -> Any:
+    return import_module("tifffile").imread("x.tif", key=pages).reshape(-1, *PLANE)
+
+
 def run_tiff() -> None:
-    store = import_module("tifffile").imread("x.tif", aszarr=True, chunkmode="page")
-    np.save("out.npy", import_module("dask.array").from_zarr(store, chunks=(4, *PLANE)).max(axis=0).compute())
+    """Reads pages directly, which is quicker than through tifffile's Zarr store."""
+    dask, array = import_module("dask"), import_module("dask.array")
+    with import_module("tifffile").TiffFile("x.tif") as file:
+        pages = range(file.series[0].shape[0])
+    parts = [pages[start : start + PLANES] for start in pages[::PLANES]]
+    stack = array.concatenate([array.from_delayed(dask.delayed(read_pages)(part), (len(part), *PLANE), "uint16") for part in parts])
+    np.save("out.npy", stack.max(axis=0).compute())
 
 
 def check_tiff(size: int) -> bool:

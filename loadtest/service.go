@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"outcore/client"
+	"outcore/internal/cluster/wire"
 	"outcore/internal/testkit/rig"
 )
 
@@ -149,7 +150,7 @@ func (v served) tinyJobs() error {
 	store, err := os.MkdirTemp("/dev/shm", "loadtest-")
 	if err != nil {
 		fmt.Println("  there is no folder in memory, so the syncs cannot be left out")
-		return nil //nolint:nilerr // it has been said
+		return nil
 	}
 	defer os.RemoveAll(store)
 	if v.Service, err = v.rig.Serve("--store", store); err != nil {
@@ -232,4 +233,61 @@ func (v served) manyClients() error {
 	return nil
 }
 
-func (v served) watched() error { return nil }
+// watched times a job with and without the requests of a dashboard's busiest view, which is the job's timeline.
+func (v served) watched() error {
+	ctx, t := context.Background(), timings{}
+	program := client.Program{Text: fmt.Sprintf("random.normal(size=%d, seed=1).sum()", int64(v.size))}
+	for run := range 2 * v.runs {
+		watch := (run+run/2)%2 == 1 // they take turns to go first
+		err := t.time(fmt.Sprint(watch), func() error {
+			id, err := v.api.Submit(ctx, client.Request{Program: program})
+			if err != nil {
+				return err
+			}
+			running, end := context.WithCancel(ctx)
+			var asking errgroup.Group
+			if watch {
+				asking.Go(func() error { return v.poll(running, t, "/jobs/"+id, "/jobs/"+id+"/timeline") })
+			}
+			_, err = v.api.Follow(ctx, id, func(client.Progress) {})
+			end()
+			return errors.Join(err, asking.Wait())
+		})
+		if err != nil {
+			return err
+		}
+	}
+	fmt.Printf("A job takes %.2f s, and %.2f s while a dashboard asks after it every second; each asking takes %.1f ms\n",
+		t.median("false"), t.median("true"), 1e3*t.median("asking"))
+	return nil
+}
+
+// poll requests some routes every second, until the context ends.
+func (v served) poll(ctx context.Context, t timings, paths ...string) (err error) {
+	for ok := true; ok && err == nil; ok = wire.Sleep(ctx, time.Second) {
+		err = t.time("asking", func() (err error) {
+			for _, path := range paths {
+				err = errors.Join(err, v.get(path))
+			}
+			return err
+		})
+	}
+	return err
+}
+
+func (v served) get(path string) error {
+	request, err := http.NewRequest(http.MethodGet, v.URL+"/api/v1"+path, nil)
+	if err != nil {
+		return err
+	}
+	request.Header.Set("Authorization", "Bearer "+v.Token)
+	response, err := v.api.HTTP.Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if _, err = io.Copy(io.Discard, response.Body); err == nil && response.StatusCode != http.StatusOK {
+		err = fmt.Errorf("%s: %s", path, response.Status)
+	}
+	return err
+}

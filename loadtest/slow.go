@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"os"
 	"time"
 
 	"outcore/internal/testkit/network"
@@ -15,7 +16,7 @@ func slowHosts(s *settings) error {
 		err = s.onHosts(func(v *site) error { return v.slowLinks(answers[sortProgram]) })
 	}
 	if err == nil && s.wants("straggler") {
-		err = s.slowWorker(answers[sortProgram])
+		err = s.onHosts(func(v *site) error { return v.slowWorker(answers[sortProgram]) })
 	}
 	return err
 }
@@ -32,6 +33,10 @@ func (v *site) timeSort() (seconds float64, moved int64, err error) {
 			return 0, 0, err
 		}
 		times.add("sort", done)
+		var job struct{ Job string }
+		if done.JSON(&job) == nil {
+			fmt.Fprint(os.Stderr, v.rig.Submit("status", job.Job).Stdout) // where the time went
+		}
 	}
 	return times.Measures["sort"].Seconds, times.Measures["sort"].Moved, nil
 }
@@ -58,26 +63,28 @@ func (v *site) slowLinks(want string) error {
 	return v.checkStored("y", want)
 }
 
-// slowWorker compares three workers with the same three and a slow fourth, which holds its quarter of the input.
-func (s *settings) slowWorker(want string) error {
-	var alone float64
-	for _, count := range []int{workerHosts - 1, workerHosts} {
-		err := s.onHosts(func(v *site) error {
-			if err := v.composeUp(count, withoutCopies...); err != nil {
-				return err
-			} else if _, err := v.submit("run", v.randomInput(), "-o", "@x"); err != nil {
-				return err
-			}
-			if count == workerHosts {
-				defer throttle(v.workers[count-1], 0.1)()
-			}
-			seconds, _, err := v.timeSort()
-			if alone = cmp.Or(alone, seconds); count == workerHosts && err == nil {
-				fmt.Printf("a sort on three workers: %.1f s; with a fourth that runs a tenth of the time: %.1f s, %.2f times that\n", alone, seconds, seconds/alone)
-			}
-			return cmp.Or(err, v.checkStored("y", want))
-		})
-		if err != nil {
+// slowWorker compares three workers with the same three and a fourth that runs only a tenth of the time: first with the
+// input on the three, and then with a quarter of it on the fourth.
+func (v *site) slowWorker(want string) error {
+	const slow = workerHosts - 1
+	if err := v.composeUp(slow, withoutCopies...); err != nil {
+		return err
+	} else if _, err := v.submit("run", v.randomInput(), "-o", "@x"); err != nil {
+		return err
+	}
+	alone, _, err := v.timeSort()
+	if err = cmp.Or(err, v.startWorker(slow, withoutCopies...)); err != nil {
+		return err
+	}
+	fmt.Printf("a sort on three workers: %.1f s\n", alone)
+	for _, holds := range []string{"none", "a quarter"} {
+		end := throttle(v.workers[slow], 0.1)
+		seconds, _, err := v.timeSort()
+		if end(); err != nil {
+			return err
+		}
+		fmt.Printf("with a slow fourth that holds %s of the input: %.1f s, %.2f times that\n", holds, seconds, seconds/alone)
+		if err := cmp.Or(v.checkStored("y", want), v.rig.Submit("rebalance").Err()); err != nil {
 			return err
 		}
 	}

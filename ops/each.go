@@ -119,6 +119,7 @@ func (v value) asKept(name string) value {
 	layout, _, err := v.s.input(name)
 	if v.check(err); layout == nil {
 		v.fail("the job has no input %.200q", name)
+		return v
 	}
 	input := expr.Input{Tensor: expr.Tensor{DType: layout.DType, Shape: layout.Shape}, Name: name, Packed: true}
 	return v.of(v.s.g.Named(name, input).WithDimensions(layout.Dimensions))

@@ -62,6 +62,7 @@ func decodedInput(c *call, name string) *expr.Node {
 	layout, _, err := c.s.input(name)
 	if c.arg("x").check(err); layout == nil {
 		c.arg("x").fail("its files are not all packed alike, and nothing is bound to %s", name)
+		return nil
 	}
 	return c.g.Add(expr.Input{Tensor: expr.Tensor{DType: layout.DType, Shape: layout.Shape}, Name: name})
 }

@@ -59,7 +59,7 @@ var errNoRoom = errors.New("there is no room for it")
 
 func (c *Carrier) checkRoom(ctx context.Context, d *Dataset, k *Key, files []int) error {
 	if k.Err != nil || k.IsText() {
-		return nil
+		return nil //nolint:nilerr // it takes no room, and reading it gives the error
 	}
 	source, err := d.open(ctx, k, files, false)
 	if err == nil && source.Layout().Shape.Size() > min(c.Room, MaxVariable)/source.Layout().DType.Size() {

@@ -85,7 +85,7 @@ func Run(ctx context.Context, config Config) error {
 	m := &member{Config: config}
 	defer m.cleanUp()
 	if err := m.start(ctx); err != nil && ctx.Err() != nil {
-		return nil //nolint:nilerr // it was told to stop while it waited
+		return nil // it was told to stop while it waited
 	} else if err != nil {
 		return fault.Refuse(err)
 	}

@@ -143,6 +143,26 @@ func (e Exchange) Stream(t *exec.Task, lane chunk.Region, bucket, from, to int64
 	return flush()
 }
 
+// ReadBuckets reads whole buckets from one on, which start and end at some ranks, to the start of dst.
+func (e Exchange) ReadBuckets(t *exec.Task, lane chunk.Region, first int64, ranks []int64, dst kernel.Words) error {
+	batch, next, count := t.Batch(e.Rows), slices.Clone(ranks), int64(len(ranks))-1
+	for from := int64(0); from < e.Runs; from += runBatch {
+		runs := min(runBatch, e.Runs-from)
+		offsets, err := ReadWords(t, e.Offsets, extend(lane, chunk.Range(first, count+1), chunk.Range(from, runs)))
+		for i := int64(0); i < runs*count && err == nil; i++ { // run by run, as they lie on disk
+			run, bucket := i/count, i%count
+			start := offsets.At(bucket*runs + run).Hi
+			r := extend(lane, chunk.Range(from+run, 1), chunk.Range(start, offsets.At((bucket+1)*runs+run).Hi-start))
+			err = batch.Add(r, strided.Dense(dst.Data[(next[bucket]-ranks[0])*dst.Width:], dst.Width, r.Shape()))
+			next[bucket] += r[len(r)-1].Count
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return batch.Flush()
+}
+
 // fragments calls do with the place in each run's row of a bucket's fragment.
 func (e Exchange) fragments(t *exec.Task, lane chunk.Region, bucket int64, do func(run, start, length int64) error) error {
 	for first := int64(0); first < e.Runs; first += runBatch {

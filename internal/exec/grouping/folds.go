@@ -161,7 +161,7 @@ func maxSlots[T integer](acc []T, slots []uint32, xs []T) {
 	}
 }
 
-func isNaN[T ordered](x T) bool { return x != x } //nolint:staticcheck,gocritic // only a NaN differs from itself
+func isNaN[T ordered](x T) bool { return x != x } // only a NaN differs from itself
 
 // beats reports whether x takes the place of the best element so far.
 func beats[T ordered](x, best T, greatest, skipNaN bool) bool {

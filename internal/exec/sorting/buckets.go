@@ -62,8 +62,10 @@ func (b *bucket) readLane() error {
 	for i := int64(0); i < b.wanted.Count && err == nil; i = b.wanted.Below(ranks[b.number+1]) {
 		b.number = exchange.BucketAt(ranks, b.wanted.At(i))
 		rank, count := ranks[b.number], ranks[b.number+1]-ranks[b.number]
-		if word, alone := b.onlyWord(splitters); alone {
+		if word, alone := onlyWord(splitters, b.number); alone {
 			b.fill(word, rank, count)
+		} else if together := b.together(ranks, splitters); together > 1 {
+			err = b.emitTogether(ranks[b.number : b.number+together+1])
 		} else {
 			err = b.narrow(interval{}, rank, count, count)
 		}
@@ -71,14 +73,39 @@ func (b *bucket) readLane() error {
 	return err
 }
 
-// onlyWord returns the one word that the bucket's splitters allow, if they allow no other.
-func (b *bucket) onlyWord(splitters kernel.Words) (kernel.Pair, bool) {
-	if b.number == 0 {
+// onlyWord returns the one word that a bucket's splitters allow, if they allow no other.
+func onlyWord(splitters kernel.Words, number int64) (kernel.Pair, bool) {
+	if number == 0 {
 		return kernel.Pair{}, false
 	}
-	word := splitters.At(b.number - 1)
+	word := splitters.At(number - 1)
 	next, exists := splitters.Next(word)
-	return word, !exists || b.number < splitters.Len() && next == splitters.At(b.number)
+	return word, !exists || number < splitters.Len() && next == splitters.At(number)
+}
+
+// Small buckets are fetched together, up to these limits, so that a task waits for the network less often.
+const togetherBytes, togetherBuckets = 8 << 20, 16
+
+// together returns how many buckets from this one on are wanted, need sorting, and fit the workspace at once.
+func (b *bucket) together(ranks []int64, splitters kernel.Words) (count int64) {
+	room := min(b.words.Len(), togetherBytes/b.words.Width)
+	for number := b.number; count < togetherBuckets && number < b.Buckets && ranks[number+1]-ranks[b.number] <= room; number++ {
+		if _, alone := onlyWord(splitters, number); alone || b.wanted.Below(ranks[number]) == b.wanted.Below(ranks[number+1]) {
+			break
+		}
+		count++
+	}
+	return count
+}
+
+// emitTogether writes the results of the buckets from this one on that start and end at some ranks, and goes to the last.
+func (b *bucket) emitTogether(ranks []int64) error {
+	err := b.Of(b.n.Inputs).ReadBuckets(b.t, b.lane, b.number, ranks, b.words)
+	for i := 1; i < len(ranks) && err == nil; i++ {
+		err = b.emit(b.words.Slice(ranks[i-1]-ranks[0], ranks[i]-ranks[0]), ranks[i-1])
+	}
+	b.number += int64(len(ranks)) - 2
+	return err
 }
 
 // among returns the wanted ranks among count ranks from rank on, counted from there, and their places in dst.

@@ -24,6 +24,8 @@ import (
 const (
 	samplesPerBucket = 16
 	samplesPerTask   = 1024
+	// samplesPerRead are read as one strided region, which costs one round trip if it is on another worker.
+	samplesPerRead = 128
 	// cardCopies is how many times its size a run takes on a card, with its buckets' numbers and a sort's spare room.
 	cardCopies = 6
 )
@@ -92,7 +94,8 @@ func (s split) spill(b *exec.Builder, x *exec.Node) *exec.Node {
 	return &exec.Node{Shape: x.Shape, Inputs: append(e.Merged(b).Nodes(), splitters), Heavy: true, Op: buckets{split: s}}
 }
 
-// sample takes one word from each of many equal stretches of a lane, at a place that follows no pattern in the data.
+// sample takes about one word from each of many equal stretches of a lane. Each read has a start and a step of its own, so
+// the places follow no pattern in the data.
 type sample struct{ encode kernel.Codec }
 
 func (sample) stretch(n *exec.Node) int64 { return laneLength(n.Inputs[0]) / laneLength(n) }
@@ -108,19 +111,30 @@ func (s sample) Guess(n *exec.Node, r chunk.Region, need exec.Need) {
 }
 
 func (s sample) Read(t *exec.Task, n *exec.Node, r chunk.Region, dst strided.Array) error {
-	span, stretch, room := r[len(r)-1], s.stretch(n), make([]byte, 16)
+	x, span, stretch := n.Inputs[0], r[len(r)-1], s.stretch(n)
+	each := max(min(samplesPerRead, laneLength(n)/16), 1)
+	room := make([]byte, each*x.Size())
 	return eachLane(r, 1, dst, func(lane chunk.Region, dst strided.Array) error {
 		words, _ := dst.Bytes()
-		for i := range span.Count {
-			position := span.At(i)*stretch + int64(generate.Mix(uint64(span.At(i)+1))%uint64(stretch))
-			element, err := t.ReadDense(n.Inputs[0], extend(lane, chunk.Range(position, 1)), room)
+		for at := int64(0); at < span.Count; at += each {
+			places := scattered(span.At(at), min(each, span.Count-at), stretch)
+			elements, err := t.ReadDense(x, extend(lane, places), room)
 			if err != nil {
 				return err
 			}
-			s.encode.Encode(words[i*n.Size():], element.Data, position)
+			for i := range places.Count {
+				s.encode.Encode(words[(at+i)*n.Size():], elements.Data[i*x.Size():][:x.Size()], places.At(i))
+			}
 		}
 		return nil
 	})
+}
+
+// scattered returns count places that are spread over as many stretches, from some stretch on.
+func scattered(first, count, stretch int64) chunk.Span {
+	random := func(salt, below int64) int64 { return int64(generate.Mix(uint64(2*first+salt)) % uint64(below)) }
+	step := stretch - random(1, stretch/count+1)/2
+	return chunk.Span{Start: first*stretch + random(2, count*stretch-(count-1)*step), Step: step, Count: count}
 }
 
 // readSplitters reads a lane's splitters, and moves the repeats of one to the next word, which leaves the repeated

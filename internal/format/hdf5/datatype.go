@@ -140,7 +140,8 @@ func namePadding(version int64) int64 {
 func (t *datatype) parseCompound(r *fields, version, count int64, depth int) {
 	var parts []datatype
 	for i := range count {
-		name, offset := r.name(namePadding(version)), int64(0)
+		var offset int64
+		name := r.name(namePadding(version))
 		if version < 3 {
 			offset = r.u32()
 		} else {

@@ -65,7 +65,8 @@ func newLZFReader(r io.Reader) (io.Reader, error) {
 			return nil, err
 		}
 		src, _ := in.Peek(in.Buffered())
-		kept, read := copy(out, out[max(written-lzfWindow, 0):written]), 0
+		var read int
+		kept := copy(out, out[max(written-lzfWindow, 0):written])
 		if written, read = decodeLZF(out, kept, src); read == 0 {
 			return nil, errLZF
 		}

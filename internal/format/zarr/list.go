@@ -142,7 +142,7 @@ func (g *openGroup) text(ctx context.Context, i int) (*format.Text, error) {
 	m := g.arrays[i]
 	a, err := m.parse()
 	if err != nil || a.text == nil {
-		return nil, nil // opening it as numbers says what it is
+		return nil, nil //nolint:nilerr // opening it as numbers says what it is
 	}
 	description, err := m.describe(ctx, g.bucket, a)
 	if err != nil {

@@ -188,8 +188,8 @@ func newMapper(from io.Reader, dstSize, srcSize int, decode decoder) *mapper {
 
 func (m *mapper) Read(p []byte) (int, error) {
 	if len(m.unread) == 0 && m.err == nil {
-		var filled int
-		for n := 0; filled < len(m.src) && m.err == nil; filled += n {
+		var filled, n int
+		for ; filled < len(m.src) && m.err == nil; filled += n {
 			n, m.err = m.from.Read(m.src[filled:])
 		}
 		if count := filled / m.srcSize; filled%m.srcSize != 0 && errors.Is(m.err, io.EOF) {

@@ -39,7 +39,7 @@ func Evaluate(ctx context.Context, roots []*expr.Node) (elements [][]byte, err e
 	defer arena.Unlock()
 	p, refusal := compile(nodes, roots)
 	if refusal != nil || p.Scratch() > maxScratch {
-		return nil, nil //nolint:nilerr // a job has more room, and else gives the cause
+		return nil, nil // a job has more room, and else gives the cause
 	}
 	if arena.memory == nil {
 		arena.memory = make([]byte, budget)

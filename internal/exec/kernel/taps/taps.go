@@ -45,15 +45,15 @@ func (s *Sum[T]) Plain(dst, first, src []T) {
 			switch s.Pairing { // the conversions keep the compiler from fusing a product with its sum
 			case Single:
 				for i := range acc {
-					acc[i] += T(a[i] * tap.Weight)
+					acc[i] += T(a[i] * tap.Weight) //nolint:unconvert // it keeps the compiler from fusing
 				}
 			case Added:
 				for i := range acc {
-					acc[i] += T((a[i] + b[i]) * tap.Weight)
+					acc[i] += T((a[i] + b[i]) * tap.Weight) //nolint:unconvert // it keeps the compiler from fusing
 				}
 			case Subtracted:
 				for i := range acc {
-					acc[i] += T((a[i] - b[i]) * tap.Weight)
+					acc[i] += T((a[i] - b[i]) * tap.Weight) //nolint:unconvert // it keeps the compiler from fusing
 				}
 			}
 		}
