@@ -10,6 +10,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -113,7 +114,7 @@ func testDurable(p place, durable string) {
 	for _, w := range workers {
 		require.NoError(p.t, os.RemoveAll(w.Store))
 	}
-	p, _ = p.cluster(1, "--durable", durable)
+	p, _ = p.cluster(1, "--durable", durable, "--repair-after", "0") // so that the durable copy stays the only one
 	require.NotContains(p.t, p.ok("ls"), "@gone")
 	require.Equal(p.t, "49999995000000", p.value("x.sum()"))
 	p.ok("export", "@x", "x.npy")
@@ -133,8 +134,12 @@ func TestADurableCopyStandsInForADamagedBlock(t *testing.T) {
 	p, _ = p.cluster(1, "--durable", p.path("durable"))
 	p.ok("run", "arange(10**5)", "-o", "@x")
 	p.flip("worker0/clusters/*/tensors/*/0/*.vlog")
-	require.Equal(t, "4999950000", p.value("x.sum()"))
 	require.Contains(t, p.ok("verify"), "1 with one copy left")
+	require.Eventually(t, func() bool { return strings.Contains(p.Submit("verify").Stdout, " ok\n") }, time.Minute, 50*time.Millisecond,
+		"the worker mends a block that it finds damaged")
+	p.ok("run", "x", "-o", "@x")
+	p.flip("worker0/clusters/*/tensors/*/0/*.vlog")
+	require.Equal(t, "4999950000", p.value("x.sum()"))
 	p.ok("run", "x", "-o", "@x")
 	require.Contains(t, p.ok("verify"), " ok\n")
 	p.flip("worker0/clusters/*/tensors/*/0/*.vlog")

@@ -76,6 +76,9 @@ func (s *settings) timeDataset(j datasetJob) (row, error) {
 	}
 	defer s.remove("out.*")
 	dask := &contender{daskSchedulers}
+	if j.args == nil { // on Zarr, threads wait for nothing, and processes only add the copying of chunks between them
+		dask = &contender{daskSchedulers[:1]}
+	}
 	for run := range s.runs {
 		prepare()
 		done, err := s.runDataset(j, size)
