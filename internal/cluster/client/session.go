@@ -171,7 +171,7 @@ func (s *Session) sweep(ctx context.Context) error {
 	if s.bus == nil {
 		return s.records.Sweep(ctx, s.tensors.Local.Drop, nil)
 	}
-	_, err := wire.Ask[struct{}](ctx, s.bus, wire.SubjectSweep, struct{}{})
+	_, err := wire.Insist[struct{}](ctx, s.bus, wire.SubjectSweep, struct{}{}, wire.TTL)
 	if err != nil && wire.FailureOf(err).Unreachable {
 		return nil // the next scheduler starts with a sweep
 	}

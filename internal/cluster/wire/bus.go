@@ -150,7 +150,7 @@ func Serve[Q, A any](b *Bus, subject string, answer func(Q) (A, error)) (*nats.S
 	})
 }
 
-// Ask sends a request and waits for its answer. No answer is a Failure that is Unreachable.
+// Ask sends a request and waits for its answer, until the context ends. No answer is a Failure that is Unreachable.
 func Ask[A any](ctx context.Context, b *Bus, subject string, question any) (A, error) {
 	var r envelope[A]
 	m, err := b.Conn.RequestWithContext(ctx, subject, Encode(question))
@@ -163,6 +163,19 @@ func Ask[A any](ctx context.Context, b *Bus, subject string, question any) (A, e
 		}
 	}
 	return r.Value, err
+}
+
+// Insist is Ask for a request that may take any time and does no harm if repeated. An answer is lost with whoever was to
+// give it, and with NATS, so it asks again after each round of silence, for as long as it is connected and someone listens.
+func Insist[A any](ctx context.Context, b *Bus, subject string, question any, round time.Duration) (A, error) {
+	for {
+		brief, cancel := context.WithTimeout(ctx, round)
+		answer, err := Ask[A](brief, b, subject, question)
+		silent := err != nil && brief.Err() != nil
+		if cancel(); !silent || ctx.Err() != nil || !b.Conn.IsConnected() {
+			return answer, err
+		}
+	}
 }
 
 // Send sends a worker a command, and waits for its reply.
