@@ -87,6 +87,9 @@ func WithAttributes(source Prefetched, dimensions []string, typed []TypedAttribu
 	maps.DeleteFunc(cf.Attributes, func(name string, _ json.RawMessage) bool {
 		return name != "_Unsigned" && (!slices.Contains(packing, name) || attributeNamed(typed, name).DType == 0)
 	})
+	if s.description.Attributes["missing_value"] != nil && cf.Attributes["missing_value"] == nil {
+		cf.Attributes["missing_value"] = json.RawMessage(`"text"`) // which masks nothing, even if it spells a number, yet gives floats
+	}
 	if fill := attributeNamed(typed, "_FillValue"); fill.DType == stored && fill.Shape.Size() == 1 {
 		cf.FillValue = slices.Clone(fill.Elements)
 	} else if numbers := numbersIn(fills); fill.DType != 0 && len(numbers) > 0 {
