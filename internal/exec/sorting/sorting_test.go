@@ -13,7 +13,6 @@ import (
 	"outcore/chunk"
 	"outcore/internal/exec"
 	"outcore/internal/exec/convert"
-	"outcore/internal/exec/generate"
 	"outcore/internal/exec/strided"
 	"outcore/internal/exec/view"
 	"outcore/internal/testkit/inmemory"
@@ -157,8 +156,11 @@ func TestAMedianIsRightWhenTheSampleMisleads(t *testing.T) {
 		for i := range values {
 			values[i] = 1 + rng.Float64()
 		}
-		for i := range uint64(leastSamples) {
-			values[64*i+generate.Mix(i+1)%64] = planted
+		const each = min(samplesPerRead, leastSamples/16)
+		for first := int64(0); first < leastSamples; first += each {
+			for i, places := int64(0), scattered(first, each, 64); i < each; i++ {
+				values[places.At(i)] = planted
+			}
 		}
 		checkPicks(t, job, ofFloats(chunk.Shape{n, 1}, values), []int64{n}, 0.5)
 		require.Greater(t, job.Read, int64(2*8*n), "the band should have missed")
