@@ -100,6 +100,8 @@ def test_explain_and_progress() -> None:
 
 def test_ctrl_c_cancels_the_job_and_leaves_the_service(start: Start, tmp_path: Path) -> None:
     script = start(f"""
+        import signal
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell starts its background commands deaf to it
         oc.configure(progress=lambda report: print("running"))
         try:
             oc.save("never.npy", {ENDLESS})
