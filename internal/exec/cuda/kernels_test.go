@@ -186,6 +186,20 @@ func TestBuffersAnywhereInAnArenaArePinnedWholeOrNotAtAll(t *testing.T) {
 	}
 }
 
+func TestASmallBufferThatEndsOnALargeOnesPageIsPinnedWhole(t *testing.T) {
+	_, sessions := open(t, 1, 64<<20)
+	arena, err := host.Allocate(4 << 20)
+	require.NoError(t, err)
+	defer host.Free(arena)
+	defer sessions[0].Unpin()
+	sessions[0].UseArena(arena)
+	const count = 5000
+	small, large := arena[:count], arena[count:][:2<<20]
+	large[0] = 7
+	ran(t)(sessions[0].Gather(small, large, 1, chunk.Shape{count}, make([]int64, count), []byte{0}))
+	require.Equal(t, slices.Repeat([]byte{7}, count), small)
+}
+
 func hostOnly(t *testing.T, variable, value string) *cuda.Card {
 	card, _ := open(t, 0, 1)
 	if !card.Host {

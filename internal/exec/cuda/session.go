@@ -36,8 +36,10 @@ func (s *Session) call(name string, buffers [][]byte, kernel func(*text) int32, 
 	if s.callsToFault--; s.callsToFault == 0 {
 		return false, s.card.fault("a simulated fault")
 	}
-	for _, buffer := range buffers {
-		s.pin(buffer)
+	for range buffers { // pinning one can pin the page on which a small one, already passed over, begins or ends
+		for _, buffer := range buffers {
+			s.pin(buffer)
+		}
 	}
 	switch t := new(text); kernel(t) {
 	case done:
@@ -63,7 +65,7 @@ func (s *Session) Sort(words kernel.Words, lane int64) (bool, error) {
 // Partition implements exec.Device.
 func (s *Session) Partition(words, splitters kernel.Words, starts []int64) (bool, error) {
 	before := checksum(words)
-	return s.call("partition", [][]byte{words.Data, splitters.Data}, func(t *text) int32 {
+	return s.call("partition", [][]byte{words.Data, splitters.Data, strided.BytesOf(starts)}, func(t *text) int32 {
 		return s.card.partition(s.handle, words.Data, words.Len(), words.Width, splitters.Data, splitters.Len(), starts, t)
 	}, func() bool { return isPartitioned(words, splitters, starts) && checksum(words) == before })
 }
@@ -78,7 +80,7 @@ func (s *Session) TopK(best []kernel.Pair, elements []byte, codec *kernel.Codec,
 
 // Gather implements exec.Device.
 func (s *Session) Gather(dst, src []byte, size int64, shape chunk.Shape, offsets []int64, fills []byte) (bool, error) {
-	return s.call("gather", [][]byte{dst, src, fills}, func(t *text) int32 {
+	return s.call("gather", [][]byte{dst, src, strided.BytesOf(offsets), fills}, func(t *text) int32 {
 		return s.card.gather(s.handle, dst, src, int64(len(src))/size, size, int64(len(shape)), shape, offsets, fills, t)
 	}, func() bool { return isGathered(dst, src, size, shape, offsets, fills, spotChecks) })
 }
