@@ -35,7 +35,7 @@ func schedule(t *testing.T, r job.Record) job.Record {
 	ctx, stop := context.WithCancelCause(t.Context())
 	var running sync.WaitGroup
 	running.Go(func() {
-		scheduler.Run(ctx, scheduler.Config{Bus: bus, Books: records, Only: r.ID, Stuck: stop, Leading: &w.Scheduling, Log: log})
+		scheduler.Run(ctx, scheduler.Config{Bus: bus, Books: records, Only: "job", Stuck: stop, Leading: &w.Scheduling, Log: log})
 	})
 	for past := false; !past && ctx.Err() == nil; time.Sleep(5 * time.Millisecond) {
 		r, past, _ = records.Get(ctx, "job")
