@@ -157,7 +157,7 @@ func (l *leader) listen() (stop func(), err error) {
 	keep(wire.Listen(l.Bus, wire.SubjectHeartbeats, beat))
 	keep(wire.Listen(l.Bus, wire.SubjectWake, l.woken))
 	keep(wire.Serve(l.Bus, wire.SubjectLocate, l.locate))
-	keep(wire.Serve(l.Bus, wire.SubjectSweep, func(struct{}) (struct{}, error) { return struct{}{}, l.sweep() }))
+	keep(wire.Serve(l.Bus, wire.SubjectSweep, l.sweepOnRequest))
 	keep(wire.ListenInBatches(l.Bus, wire.SubjectResults, l.takeResults))
 	workers, unknown := l.Bus.Alive(l.ctx)
 	for _, w := range workers {
@@ -274,6 +274,15 @@ func (l *leader) broadcast(c wire.Command) (failed error) {
 	l.step(func(m *machine) { workers = slices.Collect(maps.Values(m.workers)) })
 	l.send(workers, c, time.Minute, func(_ *worker, _ wire.Reply, err error) { failed = errors.Join(failed, err) })
 	return failed
+}
+
+// sweepOnRequest answers as if it were gone when the lease ends meanwhile, as the next scheduler starts with a sweep.
+func (l *leader) sweepOnRequest(struct{}) (struct{}, error) {
+	err := l.sweep()
+	if err != nil && l.ctx.Err() != nil {
+		err = &wire.Failure{Message: "the scheduler has stopped", Unreachable: true}
+	}
+	return struct{}{}, err
 }
 
 // sweep deletes the versions that nothing refers to, and brings the durable copy of the catalog up to date.
