@@ -1,15 +1,12 @@
 package store
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"runtime/debug"
 	"slices"
-
-	"github.com/dgraph-io/badger/v4"
 
 	"outcore/internal/base/host"
 	"outcore/internal/base/paged"
@@ -78,16 +75,18 @@ func (b *Blocks) Adopt(m *Manifest, from, to int64, fetch func(n int64, put func
 		return err
 	}
 	defer os.RemoveAll(folder)
-	s := &shard{folder: folder}
-	err = s.open(m, true)
+	w, err := openWriter(folder, m)
+	if err != nil {
+		return err
+	}
 	for tile := from; tile < to && err == nil; tile++ {
 		for o := range m.Blocks().Overlaps(m.Tiles().Box(tile)) {
-			if err = fetch(o.Cell, func(block []byte) error { return s.put(o.Cell, block) }); err != nil {
+			if err = fetch(o.Cell, func(block []byte) error { return w.put(o.Cell, block) }); err != nil {
 				break
 			}
 		}
 	}
-	if err = errors.Join(err, s.close()); err == nil {
+	if err = errors.Join(err, w.close()); err == nil {
 		err = errors.Join(host.SyncTree(folder), host.MakeFolder(b.Folder(m.Version)))
 	}
 	if err != nil {
@@ -141,7 +140,7 @@ func (b *Blocks) survey(m *Manifest, worker string, do func(name string, strays 
 		}
 		var strays []int64
 		_ = b.use(m, name, false, func(s *shard) error { // a shard that cannot be read is left as it is
-			return s.eachBlock(func(n int64) {
+			return eachBlock(s.db, func(n int64) {
 				if in, failed := b.locate(m, m.TileOf(n)); failed == nil && (in != name || m.Holders.Of(m.TileOf(n)) != worker) {
 					strays = append(strays, n)
 				}
@@ -176,19 +175,6 @@ func (b *Blocks) Trim(m *Manifest, worker string) error {
 			return b.use(m, name, false, func(s *shard) error { return s.free(strays) })
 		}
 		return b.remove(m.Version, name)
-	})
-}
-
-// eachBlock calls do with the number of each block that has been put in the shard.
-func (s *shard) eachBlock(do func(n int64)) (err error) {
-	defer containDamage(&err, debug.SetPanicOnFault(true))
-	return s.db.View(func(txn *badger.Txn) error {
-		keys := txn.NewIterator(badger.IteratorOptions{})
-		defer keys.Close()
-		for keys.Rewind(); keys.Valid(); keys.Next() {
-			do(int64(binary.BigEndian.Uint64(keys.Item().Key())))
-		}
-		return nil
 	})
 }
 

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"outcore/chunk"
+	"outcore/internal/base/direct"
 	"outcore/internal/base/host"
 	"outcore/internal/base/paged"
 	"outcore/internal/exec/strided"
@@ -105,7 +106,35 @@ func (b *Blocks) closeIdle() {
 
 // Put writes an encoded block. It can be read once its version is sealed.
 func (b *Blocks) Put(m *Manifest, n int64, block []byte) error {
-	return b.use(m, shardOf(m, m.TileOf(n)), true, func(s *shard) error { return s.put(n, block) })
+	return b.use(m, shardOf(m, m.TileOf(n)), true, func(s *shard) error { return s.writer.put(n, block) })
+}
+
+// Pending returns the writes of a tile's blocks, which in a worker may end after Put has returned.
+func (b *Blocks) Pending(m *Manifest, tile int64) direct.Background {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return pending{b.open[shardKey{m.Version, shardOf(m, tile), true}]}
+}
+
+// pending is the writes to a shard, which is nil if it is not open.
+type pending struct{ shard *shard }
+
+func (p pending) After(do func() error) error {
+	return p.withLog(func(log *appender) error { return log.after(do) }, do)
+}
+
+func (p pending) Flush() error { return p.withLog((*appender).flush, func() error { return nil }) }
+
+func (p pending) withLog(do func(*appender) error, otherwise func() error) error {
+	if p.shard == nil {
+		return otherwise()
+	}
+	p.shard.mu.RLock()
+	defer p.shard.mu.RUnlock()
+	if p.shard.writer == nil {
+		return otherwise()
+	}
+	return p.shard.writer.withLog(do, otherwise)
 }
 
 // Recover opens what an earlier process wrote of a tile and did not seal, so that Seal covers it. It fails if a block
@@ -116,7 +145,7 @@ func (b *Blocks) Recover(m *Manifest, tile int64) error {
 	}
 	return b.use(m, shardOf(m, tile), true, func(s *shard) error {
 		for o := range m.Blocks().Overlaps(m.Tiles().Box(tile)) {
-			if err := s.has(o.Cell); err != nil {
+			if err := s.writer.has(o.Cell); err != nil {
 				return err
 			}
 		}
@@ -137,13 +166,13 @@ func (b *Blocks) Read(m *Manifest, n int64, do func(*paged.Reader) error) error 
 }
 
 // closeWhere closes shards together, and reports whether any was being written.
-func (b *Blocks) closeWhere(match func(shardKey) bool) (wrote bool, err error) {
+func (b *Blocks) closeWhere(end func(*shard) error, match func(shardKey) bool) (wrote bool, err error) {
 	b.mu.Lock()
 	closed := make(chan error)
 	count := 0
 	for key, s := range b.open {
 		if match(key) {
-			go func() { closed <- s.close() }()
+			go func() { closed <- end(s) }()
 			wrote, count = wrote || key.writes, count+1
 			delete(b.open, key)
 		}
@@ -157,7 +186,7 @@ func (b *Blocks) closeWhere(match func(shardKey) bool) (wrote bool, err error) {
 
 // Seal makes what has been put of a version durable and readable.
 func (b *Blocks) Seal(version string) error {
-	wrote, err := b.closeWhere(func(key shardKey) bool { return key.version == version && key.writes })
+	wrote, err := b.closeWhere((*shard).close, func(key shardKey) bool { return key.version == version && key.writes })
 	if err != nil || !wrote {
 		return err
 	}
@@ -179,13 +208,13 @@ func (b *Blocks) remove(version, name string) error {
 	}
 	count(1)
 	defer count(-1)
-	_, _ = b.closeWhere(func(key shardKey) bool { return key.version == version && (name == "" || key.name == name) })
+	_, _ = b.closeWhere((*shard).abandon, func(key shardKey) bool { return key.version == version && (name == "" || key.name == name) })
 	return os.RemoveAll(filepath.Join(b.Folder(version), name))
 }
 
 // CloseDropped closes the versions that another process has deleted, whose disk space is not free until then.
 func (b *Blocks) CloseDropped() {
-	_, _ = b.closeWhere(func(key shardKey) bool {
+	_, _ = b.closeWhere((*shard).close, func(key shardKey) bool {
 		_, err := os.Stat(b.Folder(key.version))
 		return !key.writes && errors.Is(err, os.ErrNotExist)
 	})
@@ -193,6 +222,6 @@ func (b *Blocks) CloseDropped() {
 
 // Close closes all that is open.
 func (b *Blocks) Close() error {
-	_, err := b.closeWhere(func(shardKey) bool { return true })
+	_, err := b.closeWhere((*shard).close, func(shardKey) bool { return true })
 	return err
 }

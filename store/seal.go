@@ -1,14 +1,10 @@
 package store
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"strings"
-
-	"github.com/dgraph-io/badger/v4"
 
 	"outcore/internal/base/host"
 	"outcore/internal/base/paged"
@@ -31,34 +27,6 @@ func describeIndex(folder string) (text string, err error) {
 		}
 	}
 	return text, err
-}
-
-// closeWhole closes a database that was written, and checks that it opens again with as many keys. Badger only logs an
-// error in flushing its index, after which the folder may name a table that is not there.
-func closeWhole(db *badger.DB) (err error) {
-	defer containDamage(&err, debug.SetPanicOnFault(true))
-	written := countKeys(db)
-	if err := db.Close(); err != nil {
-		return err
-	}
-	if db, err = badger.Open(db.Opts().WithReadOnly(true)); err != nil {
-		return err
-	}
-	if kept := countKeys(db); kept != written {
-		err = fmt.Errorf("badger kept %d of %d blocks", kept, written)
-	}
-	return errors.Join(err, db.Close())
-}
-
-func countKeys(db *badger.DB) (count int) {
-	txn := db.NewTransaction(false)
-	defer txn.Discard()
-	keys := txn.NewIterator(badger.IteratorOptions{})
-	defer keys.Close()
-	for keys.Rewind(); keys.Valid(); keys.Next() {
-		count++
-	}
-	return count
 }
 
 // writeSeal leaves syncing to Blocks.Seal.

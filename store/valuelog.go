@@ -5,133 +5,124 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
+	"math"
 	"os"
 	"path/filepath"
-	"strings"
+	"slices"
+
+	"github.com/dgraph-io/badger/v4/y"
 
 	"outcore/internal/base/host"
+	"outcore/internal/base/paged"
 )
 
-// This file has all that the store knows of badger's value logs beyond badger's API: their names, their layout, and
-// that values are handed out from a mapping of them. The memory budget and the survival of a full disk need it.
-// valuelog_test.go checks each of these facts against the badger that is linked.
+// This file has all that the store knows of badger's value logs beyond badger's API: their names, the layout of their
+// entries, the pointers to those, and that values are handed out from a mapping of the logs. Writing at the disk's speed
+// and the memory budget need it. valuelog_test.go checks each of these facts against the badger that is linked.
 
 const (
-	// valueThreshold is below the size of any block, so that every value is in a value log, which is a shared mapping
-	// of a file. Only that makes it safe to evict a value's pages.
+	// valueThreshold is below the size of any block, and above that of a pointer.
 	valueThreshold = 64
-	// maxLogBytes is large because each log holds descriptors, and because badger waits for the disk when one is full.
+	// maxLogBytes is the length after which another log is started. A pointer has 32 bits for the place in a log.
 	maxLogBytes = 2<<30 - 1
 	// logHeaderBytes is the length of an empty value log. Without encryption, all of it may be zero.
 	logHeaderBytes = 20
-	// entryOverhead is more than a log's header and all of an entry but its value.
-	entryOverhead = 64
+	// keyVersion is the version of every key that the store writes.
+	keyVersion = 1
+	// keyBytes is the length of a key in a log: a block's number, and a version.
+	keyBytes = 16
+	// pointerFlag marks a value in badger's index as a pointer into a log.
+	pointerFlag = 1 << 1
 	// faultAround is the most that the kernel maps on either side of a page that is touched.
 	faultAround = 2 << 20
 )
 
-func logPath(folder string, id int) string {
-	return filepath.Join(folder, fmt.Sprintf("%06d.vlog", id))
-}
+const logName = "%06d.vlog"
 
-// newestLog returns the number of a folder's last value log, or 0.
-func newestLog(folder string) (id int, err error) {
+func logPath(folder string, id uint32) string { return filepath.Join(folder, fmt.Sprintf(logName, id)) }
+
+// logsIn returns the numbers of a folder's value logs in order, and the names of all else in it.
+func logsIn(folder string) (ids []uint32, others []string, err error) {
 	names, err := host.List(folder)
 	for _, name := range names {
-		if strings.HasSuffix(name, ".vlog") {
-			_, err = fmt.Sscanf(name, "%d.vlog", &id)
+		var id uint32
+		if _, other := fmt.Sscanf(name, logName, &id); other == nil {
+			ids = append(ids, id)
+		} else {
+			others = append(others, name)
 		}
 	}
-	return id, err
+	slices.Sort(ids)
+	return ids, others, err
 }
 
-// endNewestLog cuts the unused space off a folder's newest log, and starts an empty one. Badger would otherwise find
-// its end by reading it through its mapping, which makes up to 2 GiB resident.
-func endNewestLog(folder string) error {
-	id, err := newestLog(folder)
-	if err != nil || id == 0 {
-		return err
-	}
-	log, err := os.OpenFile(logPath(folder, id), os.O_RDWR, 0)
-	if err != nil {
-		return err
-	}
-	defer log.Close()
-	if end, found, err := endOfEntries(log); err != nil {
-		return err
-	} else if found {
-		if err := log.Truncate(end); err != nil {
-			return err
-		}
-	}
-	return os.WriteFile(logPath(folder, id+1), make([]byte, logHeaderBytes), 0o666)
+func key(n int64) []byte { return binary.BigEndian.AppendUint64(nil, uint64(n)) }
+
+// pointer is where an entry is, laid out as in badger's index. The zero value points nowhere.
+type pointer struct{ Log, Length, Offset uint32 }
+
+const pointerBytes = 12
+
+func (p pointer) encoded() []byte {
+	encoded, _ := binary.Append(nil, binary.NativeEndian, p) // its size is fixed
+	return encoded
 }
 
-// endOfEntries returns where a log's unused space begins, if it has any. A last entry that is torn may count as
-// whole, as no key leads to it.
-func endOfEntries(log io.ReaderAt) (end int64, found bool, err error) {
-	for end = logHeaderBytes; ; {
-		// Two bytes of flags, the lengths of the key and the value, and an expiry of 0; after them those two, and a CRC.
-		var header [3 + binary.MaxVarintLen32]byte
-		if _, err := log.ReadAt(header[:], end); errors.Is(err, io.EOF) {
-			return end, false, nil
-		} else if err != nil {
-			return 0, false, err
-		} else if header[2] == 0 {
-			return end, true, nil
-		}
-		value, width := binary.Uvarint(header[3:])
-		end += int64(3+width+1) + int64(header[2]) + int64(value) + 4
-	}
+func (p pointer) end() int64 { return int64(p.Offset) + int64(p.Length) }
+
+// frameEntry returns what goes before and after a block in a log. Before it are two bytes of flags, the lengths of the key
+// and the block, an expiry of 0, and the key; after it is a checksum of all that.
+func frameEntry(n int64, block []byte) (head, sum []byte) {
+	head = binary.AppendUvarint([]byte{0, 0, keyBytes}, uint64(len(block)))
+	head = append(append(head, 0), y.KeyWithTs(key(n), keyVersion)...)
+	return head, binary.BigEndian.AppendUint32(nil, paged.Checksum(paged.Checksum(0, head), block))
 }
 
-// valueLogs is the value logs of an open database. It is not safe for concurrent use.
+// entry is a block's place in a log.
+type entry struct {
+	block int64
+	pointer
+}
+
+// entryAt returns the entry that starts at an offset of a log, or false if none does.
+func entryAt(log io.ReaderAt, id uint32, offset int64) (e entry, found bool, err error) {
+	var head [3 + binary.MaxVarintLen32 + 1 + keyBytes]byte
+	if _, err := log.ReadAt(head[:], offset); err != nil && !errors.Is(err, io.EOF) {
+		return e, false, err
+	}
+	value, width := binary.Uvarint(head[3 : 3+binary.MaxVarintLen32])
+	keyAt := 3 + max(width, 0) + 1
+	length := int64(keyAt+keyBytes+crc32.Size) + int64(value)
+	e = entry{int64(binary.BigEndian.Uint64(head[keyAt:])), pointer{id, uint32(length), uint32(offset)}}
+	return e, head[2] == keyBytes && width > 0 && offset+length <= math.MaxUint32, nil
+}
+
+// isWhole reports whether all of an entry was written.
+func (e entry) isWhole(log io.ReaderAt) (bool, error) {
+	hash, sum := crc32.New(y.CastagnoliCrcTable), make([]byte, crc32.Size)
+	_, err := io.Copy(hash, io.NewSectionReader(log, int64(e.Offset), int64(e.Length)-crc32.Size))
+	if err == nil {
+		_, err = log.ReadAt(sum, e.end()-crc32.Size)
+	}
+	if errors.Is(err, io.EOF) {
+		return false, nil
+	}
+	return err == nil && hash.Sum32() == binary.BigEndian.Uint32(sum), err
+}
+
+// valueLogs is the value logs of a database that is open for reading. It is not safe for concurrent use.
 type valueLogs struct {
-	folder string
-	limit  int64 // the length after which badger starts another log
-
-	mappings map[string][]host.Pages // when reading
+	folder   string
+	mappings map[string][]host.Pages
 	files    map[string]*os.File
-
-	newest   *os.File // when writing
-	newestID int
-	end      int64 // no less than what badger has written to the newest
 }
 
 // mapped returns where badger has mapped the files. The folder's last two names are outcore's own, so no link or odd
 // character in the rest of its path matters.
 func (l *valueLogs) mapped() map[string][]host.Pages {
 	return host.Mappings(filepath.Join(filepath.Base(filepath.Dir(l.folder)), filepath.Base(l.folder)))
-}
-
-// reserve gives disk to the place in the newest log that the next value goes to.
-func (l *valueLogs) reserve(bytes int64) error {
-	if _, err := os.Stat(logPath(l.folder, l.newestID+1)); l.newest == nil || err == nil {
-		if l.newestID, err = newestLog(l.folder); err != nil {
-			return err
-		}
-		_ = l.newest.Close()
-		path := logPath(l.folder, l.newestID)
-		if l.newest, err = os.OpenFile(path, os.O_WRONLY, 0); err != nil {
-			return err
-		}
-		l.end = 0
-		for _, mapping := range l.mapped()[filepath.Base(path)] {
-			mapping.PreferHuge()
-		}
-	}
-	from := l.end
-	l.end += bytes + entryOverhead
-	return host.Reserve(l.newest, from, min(l.end+faultAround, 2*l.limit-1)-from) // badger maps twice a log's limit
-}
-
-// written takes a value that badger has just written out of the resident set, and starts it on its way to the disk.
-func (l *valueLogs) written(value []byte) {
-	if len(value) > valueThreshold {
-		host.PagesOf(value).Evict()
-	}
-	host.StartWriteback(l.newest, 0, l.end&^(faultAround-1)) // not the pages that the next value will share
 }
 
 // locate returns the part of a log that a value is mapped from, or else the value itself.
@@ -170,7 +161,6 @@ func (l *valueLogs) free(value []byte) error {
 }
 
 func (l *valueLogs) close() {
-	_ = l.newest.Close()
 	for _, file := range l.files {
 		_ = file.Close()
 	}

@@ -10,21 +10,17 @@ import (
 
 	"github.com/dgraph-io/badger/v4"
 	"github.com/stretchr/testify/require"
+
+	"outcore/chunk"
 )
 
 const changed = "this version of badger keeps its value logs differently; bring valuelog.go and docs/format.md up to date"
 
-const testLogBytes = 1 << 20
-
-func openBadger(t *testing.T, folder string) *badger.DB {
-	db, err := badger.Open(badgerOptions(folder, testLogBytes))
+func openBadger(t *testing.T, options badger.Options) *badger.DB {
+	db, err := badger.Open(options)
 	require.NoError(t, err, changed)
 	t.Cleanup(func() { _ = db.Close() })
 	return db
-}
-
-func set(t *testing.T, db *badger.DB, n int64, value []byte) {
-	require.NoError(t, db.Update(func(txn *badger.Txn) error { return txn.Set(key(n), value) }))
 }
 
 func valueOf(n int64, length int) []byte { return bytes.Repeat([]byte{byte(n + 1)}, length) }
@@ -32,52 +28,71 @@ func valueOf(n int64, length int) []byte { return bytes.Repeat([]byte{byte(n + 1
 // lengths have varints of one, two and three bytes.
 var lengths = []int{valueThreshold + 1, 1000, 100000}
 
-func TestBadgerLaysOutItsValueLogsAsTheStoreExpects(t *testing.T) {
-	folder := t.TempDir()
-	db := openBadger(t, folder)
-	id, err := newestLog(folder)
-	require.NoError(t, err, changed)
-	require.Equal(t, 1, id, changed)
-	var end int64
-	for n, length := range lengths {
-		set(t, db, int64(n), valueOf(int64(n), length))
-		log, err := os.ReadFile(logPath(folder, id))
-		require.NoError(t, err, changed)
-		require.Len(t, log, 2*testLogBytes, changed)
-		next, found, err := endOfEntries(bytes.NewReader(log))
-		require.NoError(t, err)
-		require.True(t, found && next > end+int64(length) && next <= end+int64(length)+entryOverhead, changed)
-		require.True(t, bytes.HasSuffix(log[:next-4], valueOf(int64(n), length)), changed)
-		require.Empty(t, bytes.Trim(log[next:], "\x00"), changed)
-		end = next
-	}
-	set(t, db, 9, valueOf(9, testLogBytes))
-	require.FileExists(t, logPath(folder, id+1), changed)
+// manifestOf describes some blocks of a size, in one shard.
+func manifestOf(blocks, bytes int64) *Manifest {
+	m := NewManifest("version", chunk.Uint8, chunk.Shape{blocks * bytes}, chunk.Shape{bytes}, chunk.Shape{bytes})
+	m.Shards = 1
+	return &m
 }
 
-func TestBadgerGoesOnFromALogThatTheStoreHasEnded(t *testing.T) {
-	folder, killed := t.TempDir(), t.TempDir()
-	db := openBadger(t, folder)
-	for n, length := range lengths {
-		set(t, db, int64(n), valueOf(int64(n), length))
-	}
-	require.NoError(t, os.CopyFS(killed, os.DirFS(folder)))
-	require.NoError(t, db.Close())
-	require.NoError(t, readyToWrite(killed), changed)
-	closed, err := os.ReadFile(logPath(folder, 1))
-	require.NoError(t, err)
-	ended, err := os.ReadFile(logPath(killed, 1))
-	require.NoError(t, err)
-	require.True(t, bytes.Equal(closed, ended), changed)
+// writtenByBadger returns the folder of a database that has a value of each length, and is still open.
+func writtenByBadger(t *testing.T) (string, *badger.DB) {
+	folder := filepath.Join(t.TempDir(), "version", "0")
+	db := openBadger(t, badgerOptions(folder))
+	require.NoError(t, db.Update(func(txn *badger.Txn) error {
+		for n, length := range lengths {
+			require.NoError(t, txn.Set(key(int64(n)), valueOf(int64(n), length)))
+		}
+		return nil
+	}))
+	return folder, db
+}
 
-	s := &shard{db: openBadger(t, killed)}
-	set(t, s.db, 9, valueOf(9, 1000))
+func writtenByTheStore(t *testing.T) string {
+	folder := filepath.Join(t.TempDir(), "version", "0")
+	w, err := openWriter(folder, manifestOf(10, 1))
+	require.NoError(t, err)
 	for n, length := range lengths {
-		require.NoError(t, s.value(int64(n), func(value []byte) error {
+		require.NoError(t, w.put(int64(n), valueOf(int64(n), length)))
+	}
+	require.NoError(t, w.close())
+	return folder
+}
+
+func requireValues(t *testing.T, db *badger.DB) {
+	for n, length := range lengths {
+		require.NoError(t, (&shard{db: db}).value(int64(n), func(value []byte) error {
 			require.True(t, bytes.Equal(valueOf(int64(n), length), value), changed)
 			return nil
 		}), changed)
 	}
+}
+
+func TestTheStoreFramesAnEntryAsBadgerDoes(t *testing.T) {
+	folder, _ := writtenByBadger(t)
+	log, err := os.ReadFile(logPath(folder, 1))
+	require.NoError(t, err, changed)
+	for n, length := range lengths {
+		value := valueOf(int64(n), length)
+		head, sum := frameEntry(int64(n), value)
+		require.True(t, bytes.Contains(log, bytes.Join([][]byte{head, value, sum}, nil)), changed)
+	}
+}
+
+func TestBadgerWithItsDefaultsOpensWhatTheStoreWrites(t *testing.T) {
+	folder := writtenByTheStore(t)
+	requireValues(t, openBadger(t, badger.DefaultOptions(folder).WithLogger(nil).WithVerifyValueChecksum(true)))
+}
+
+func TestTheStoreTakesUpWhatAKilledBadgerHasWritten(t *testing.T) {
+	folder, _ := writtenByBadger(t)
+	killed := t.TempDir()
+	require.NoError(t, os.CopyFS(killed, os.DirFS(folder)))
+	w, err := openWriter(killed, manifestOf(10, 1))
+	require.NoError(t, err)
+	require.NoError(t, w.close())
+	require.NoError(t, checkSeal(killed))
+	requireValues(t, openBadger(t, badgerOptions(killed).WithReadOnly(true)))
 }
 
 // A value that was a copy on the heap would be zeroed by evicting its pages.
@@ -85,11 +100,10 @@ func TestBadgerHandsOutValuesFromItsMapping(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("mappings are looked up, and pages evicted, only on Linux")
 	}
-	folder := filepath.Join(t.TempDir(), "version", "0")
-	s := &shard{db: openBadger(t, folder), logs: valueLogs{folder: folder}}
-	defer s.logs.close()
+	s := &shard{folder: writtenByTheStore(t)}
+	require.NoError(t, s.open(nil, false))
+	defer s.close()
 	for n, length := range lengths {
-		set(t, s.db, int64(n), valueOf(int64(n), length))
 		require.NoError(t, s.value(int64(n), func(value []byte) error {
 			from, inFile, err := s.logs.locate(value)
 			require.NoError(t, err)

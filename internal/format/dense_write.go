@@ -39,7 +39,7 @@ func (d Draft) createDense() (Sink, error) {
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	if end >= leastDirectFile {
+	if end >= direct.LeastFile {
 		s.direct = direct.Open(file)
 	}
 	s.flusher.Go(func() {
@@ -50,14 +50,11 @@ func (d Draft) createDense() (Sink, error) {
 	return s, nil
 }
 
-// Long runs of a large file bypass the page cache. A smaller file costs little either way, and is left there for whoever
-// reads it next.
-const (
-	leastDirectFile = 256 << 20
-	leastDirectRun  = 256 << 10
-)
+// leastDirectRun is the shortest run of a large file that bypasses the page cache.
+const leastDirectRun = 256 << 10
 
-// denseSink writes elements in C order, and has the disk start on them while the next are computed.
+// denseSink writes elements in C order, and has the disk start on them while the next are computed. It is a
+// direct.Background, whose Sync and Close wait for its writes.
 type denseSink struct {
 	file    *os.File
 	direct  *direct.Writer // or nil

@@ -41,15 +41,6 @@ type Sink interface {
 	Close() error
 }
 
-// Background is a Sink whose writes may end after Write returns. Its Sync and Close wait for them.
-type Background interface {
-	// After calls do once all that has been written so far would outlive this process, unless a write fails. An error
-	// that comes too late to return is returned by a later call to the sink.
-	After(do func() error) error
-	// Flush waits for the writes so far.
-	Flush() error
-}
-
 // Address is a path, and what picks one tensor from those in it.
 type Address struct {
 	Path string `json:"path"`

@@ -14,6 +14,19 @@ import (
 	"outcore/internal/base/host"
 )
 
+// LeastFile is the size from which a file is worth writing directly. A smaller one costs little either way, and is left in
+// the page cache for whoever reads it next.
+const LeastFile = 256 << 20
+
+// Background is something whose writes may end after the calls that make them.
+type Background interface {
+	// After calls do once all that has been written so far would outlive this process, unless a write fails. An error
+	// that comes too late to return is returned by a later call.
+	After(do func() error) error
+	// Flush waits for the writes so far.
+	Flush() error
+}
+
 const (
 	mostBuffer = 2 << 20
 	// heldEdges is how many partial pages wait to be written together. Each such write waits for all direct ones.

@@ -6,8 +6,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"syscall"
 
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 )
 
@@ -26,6 +28,20 @@ func List(folder string) (names []string, err error) {
 		names = append(names, entry.Name())
 	}
 	return names, IgnoreMissing(err)
+}
+
+// RemoveAll is os.RemoveAll on several threads. Most of its time goes to freeing the files' pages in the cache.
+func RemoveAll(folder string) error {
+	var removals errgroup.Group
+	removals.SetLimit(runtime.GOMAXPROCS(0))
+	_ = filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			removals.Go(func() error { return os.Remove(path) })
+		}
+		return nil
+	})
+	_ = removals.Wait() // what is left is tried again
+	return os.RemoveAll(folder)
 }
 
 // Sync makes a file, or the names in a folder, durable.

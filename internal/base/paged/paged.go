@@ -9,15 +9,16 @@
 package paged
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"io"
 	"slices"
 	"sync"
 
 	"outcore/internal/base/meter"
+	"outcore/internal/exec/kernel/crc"
 	"outcore/internal/exec/strided"
 )
 
@@ -27,15 +28,15 @@ const (
 	magic       = "ocp1"
 	// batchPages is how much is read between checks, so that it is checked while still in cache.
 	batchPages = 64
+	// aheadSums is how many checksums are read at once for a run of short reads, which would else take two calls each.
+	aheadSums = 1024
 )
 
 // ErrDamaged is wrapped by every error that says that the bytes are not those that were written.
 var ErrDamaged = errors.New("damaged data")
 
-var castagnoli = crc32.MakeTable(crc32.Castagnoli)
-
 // Checksum continues a CRC-32C.
-func Checksum(crc uint32, p []byte) uint32 { return crc32.Update(crc, castagnoli, p) }
+func Checksum(sum uint32, p []byte) uint32 { return crc.Update(sum, p) }
 
 // TrailerBytes returns the length of what follows a payload of n bytes.
 func TrailerBytes(n int64) int64 { return strided.CeilDiv(n, pageBytes)*4 + footerBytes }
@@ -132,7 +133,26 @@ var scratches = sync.Pool{New: func() any { return new(scratch) }}
 
 type scratch struct {
 	pages [batchPages * pageBytes]byte
-	sums  [batchPages * 4]byte
+	// sums has those of some pages of the reader that used it last.
+	sums     [aheadSums * 4]byte
+	of       *Reader
+	from, to int64
+}
+
+// sumsOf returns the checksums of some pages. A read that follows another closely also reads those of the next pages.
+func (s *scratch) sumsOf(r *Reader, page, count int64) ([]byte, error) {
+	if s.of != r || page < s.from || page+count > s.to {
+		to := page + count
+		if s.of == r && page >= s.from && page < s.to+batchPages {
+			to = min(page+aheadSums, strided.CeilDiv(r.length, pageBytes))
+		}
+		s.of = nil
+		if err := r.read(s.sums[:(to-page)*4], r.length+page*4); err != nil {
+			return nil, err
+		}
+		s.of, s.from, s.to = r, page, to
+	}
+	return s.sums[(page-s.from)*4:][:count*4], nil
 }
 
 // readPages reads whole pages straight into p, and a batch that p holds only in part through scratch.
@@ -149,12 +169,13 @@ func (r *Reader) readPages(p []byte, offset int64) error {
 		} else if skip > 0 && len(p) > len(s.pages) {
 			pages = pages[:pageBytes] // one page brings the rest of a long read into line
 		}
-		sums := s.sums[:strided.CeilDiv(int64(len(pages)), pageBytes)*4]
-		if err := errors.Join(r.read(pages, page*pageBytes), r.read(sums, r.length+page*4)); err != nil {
+		sums, err := s.sumsOf(r, page, strided.CeilDiv(int64(len(pages)), pageBytes))
+		if err = cmp.Or(err, r.read(pages, page*pageBytes)); err != nil {
 			return err
 		}
 		for at := 0; at < len(pages); at += pageBytes {
 			if Checksum(r.seed, pages[at:min(at+pageBytes, len(pages))]) != binary.LittleEndian.Uint32(sums[at/pageBytes*4:]) {
+				s.of = nil
 				return fmt.Errorf("%w: wrong checksum at byte %d", ErrDamaged, page*pageBytes+int64(at))
 			}
 		}

@@ -2,6 +2,7 @@ package paged_test
 
 import (
 	"bytes"
+	"io"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -38,6 +39,34 @@ func TestAnyRangeReadsBack(t *testing.T) {
 		require.True(t, bytes.Equal(elements[from:][:len(got)], got), "%d bytes at %d", len(got), from)
 	}
 	_, err = r.ReadAt(make([]byte, 2), int64(len(elements)-1))
+	require.ErrorIs(t, err, paged.ErrDamaged)
+}
+
+type countedReads struct {
+	io.ReaderAt
+	calls int
+}
+
+func (c *countedReads) ReadAt(p []byte, offset int64) (int, error) {
+	c.calls++
+	return c.ReaderAt.ReadAt(p, offset)
+}
+
+func TestARunOfShortReadsSharesItsChecksumsAndStillSeesDamage(t *testing.T) {
+	const rows, row, wanted = 300, 20000, 1500
+	payload, whole := piece(rows*row, 0, 7)
+	whole[(rows-1)*row] ^= 1
+	file := &countedReads{ReaderAt: bytes.NewReader(whole)}
+	r, err := paged.Open(file, int64(len(whole)), 7)
+	require.NoError(t, err)
+	got := make([]byte, wanted)
+	for i := range rows - 1 {
+		_, err := r.ReadAt(got, int64(i*row))
+		require.NoError(t, err)
+		require.True(t, bytes.Equal(payload[i*row:][:wanted], got))
+	}
+	require.Less(t, file.calls, rows*7/4) // under the race detector, a pool drops a quarter of what it is given
+	_, err = r.ReadAt(got, (rows-1)*row)
 	require.ErrorIs(t, err, paged.ErrDamaged)
 }
 

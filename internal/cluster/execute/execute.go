@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"outcore/chunk"
+	"outcore/internal/base/direct"
 	"outcore/internal/base/fault"
 	"outcore/internal/base/host"
 	"outcore/internal/base/meter"
@@ -149,7 +150,7 @@ type Task struct {
 	Times   job.Times // but for Waiting, which a task cannot know
 	began   time.Time
 	reading context.Context // has the meter
-	writing []format.Background
+	writing []direct.Background
 	keys    []string // the inputs for keys that it has read from files
 	// DeviceFault is why the task was done again on the CPU.
 	DeviceFault error
@@ -237,11 +238,14 @@ func (t *Task) scratch() []byte { return t.Slot.Memory[t.Plan.Budget.Tile():t.Pl
 
 // WriteFile writes the tile to a file.
 func (t *Task) WriteFile(sink format.Sink, tile strided.Array) error {
-	if background, ok := sink.(format.Background); ok {
-		t.writing = append(t.writing, background)
+	if background, ok := sink.(direct.Background); ok {
+		t.Await(background)
 	}
 	return sink.Write(t.ctx, t.Stage.Box(t.Number), tile, t.scratch())
 }
+
+// Await makes Written wait for some writes too.
+func (t *Task) Await(writes direct.Background) { t.writing = append(t.writing, writes) }
 
 // Written calls record once the task's tiles would outlive this process. That may be after it has returned, so that the
 // next task is computed while the disk takes this one's tile.
@@ -260,7 +264,7 @@ func (t *Task) Written(record func() error) error {
 
 // WriteBlocks cuts the tile into encoded blocks, and hands each to put.
 func (t *Task) WriteBlocks(m *store.Manifest, tile strided.Array, put func(n int64, block []byte) error) error {
-	if m.Chunk.Size()*tile.Size > t.Plan.Budget.Block() { // copies of a large block need the memory that the task is done with
+	if m.Chunk.Size()*tile.Size > t.Plan.Budget.Block() { // a large block's copies for other machines need the memory that the task is done with
 		if t.Slot.Device != nil { // the card would go on using the pages that are given up
 			t.Slot.Device.Unpin()
 		}

@@ -174,7 +174,7 @@ func (w *Worker) closeLocked(id, state string) {
 // release deletes what is left of a job that needs no more computing.
 func (w *Worker) release(r *job.Record) error {
 	w.close(r.ID, string(r.State))
-	err := errors.Join(os.RemoveAll(w.scratchOf(r)), w.discardDrafts(r))
+	err := errors.Join(host.RemoveAll(w.scratchOf(r)), w.discardDrafts(r))
 	for _, o := range r.Spec.Outputs {
 		if store.IsVersion(o.Version) {
 			err = errors.Join(err, w.dropIfUndescribed(o.Version))

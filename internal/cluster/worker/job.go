@@ -92,8 +92,22 @@ func (j *openJob) close() {
 	j.busy.Lock()
 	defer j.busy.Unlock()
 	_ = j.sinks.Close()
+	j.flushBlocks()
 	j.inputs.Close()
 	j.scratch.Close()
+}
+
+// flushBlocks waits for the blocks that are on their way to the disk, so that the journal has their tasks.
+func (j *openJob) flushBlocks() {
+	plan := j.plan.Load()
+	for i := 0; plan != nil && i < len(plan.Stages); i++ {
+		if stage := plan.Stages[i]; stage.Role == exec.Outputs && j.spec.Outputs[stage.Index].Version != "" {
+			m := j.spec.Manifest(stage)
+			for tile := range m.Shards { // the first tiles are in one shard each
+				_ = j.w.Tensors.Local.Pending(&m, tile).Flush() // a task whose write fails is not in the journal
+			}
+		}
+	}
 }
 
 // prepare plans the job with the facts so far, and lists the tasks that this worker has finished of that plan.

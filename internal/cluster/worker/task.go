@@ -82,7 +82,7 @@ func (j *openJob) write(t *execute.Task, tile strided.Array) (err error) {
 		m := j.spec.Manifest(t.Stage)
 		m.Durable = output.Tensor != ""
 		err = t.WriteBlocks(&m, tile, func(n int64, block []byte) error { return j.w.Put(j.ctx, &m, n, block) })
-		if err == nil && output.OfKey() && t.Stage.Tasks() == 1 { // thousands could not stay open
+		if t.Await(j.w.Tensors.Local.Pending(&m, t.Number)); err == nil && output.OfKey() && t.Stage.Tasks() == 1 { // thousands could not stay open
 			err = j.w.Tensors.Local.Seal(m.Version)
 		}
 	} else {

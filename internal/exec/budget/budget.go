@@ -44,7 +44,7 @@ func Default() int64 {
 }
 
 // Divide gives each of up to threads slots an equal share, large enough for tasks of least bytes. A quarter of a share
-// is kept back from its task for the copies and mapped pages of the blocks that it writes.
+// is kept back from its task for what it needs of the Go heap: codecs, and the copies of blocks that go to other machines.
 func Divide(memory int64, threads int, least exec.Budget) (Budget, error) {
 	if memory < Least {
 		return Budget{}, fmt.Errorf("--memory %s is too small: the least is %s", humanize.IBytes(uint64(memory)), humanize.IBytes(Least))
@@ -67,6 +67,6 @@ func (b Budget) Enforce() {
 	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), b.Slots+2))
 	limit := b.Memory - b.Memory/32 - code - int64(b.Slots)*int64(b.Task+b.Task/8) // it is soft, so it has a margin
 	if debug.SetMemoryLimit(limit - writes); limit >= 3*heap {
-		debug.SetGCPercent(300) // badger allocates a copy of each block; at the default, collecting those is a sixth of a write
+		debug.SetGCPercent(300) // the limit bounds the heap, so collecting more often would only take time
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"sync"
 
+	"outcore/internal/base/host"
 	"outcore/internal/base/paged"
 )
 
@@ -131,7 +132,7 @@ func (s *Scratch) removePieces(stage int) error {
 		}
 	}
 	s.mu.Unlock()
-	return os.RemoveAll(filepath.Dir(s.path(pieceKey{stage: stage})))
+	return host.RemoveAll(filepath.Dir(s.path(pieceKey{stage: stage})))
 }
 
 // Close closes the files and leaves them.
