@@ -49,7 +49,7 @@ func (m *machine) backUp() {
 	slices.SortFunc(late, func(a, b straggler) int { return a.sent.Compare(b.sent) })
 	for _, task := range late {
 		r := m.find(task.id.Job)
-		if i := slices.IndexFunc(idle, r.admits); i >= 0 {
+		if i := r.helperFor(task.id, idle); i >= 0 {
 			helper := idle[i]
 			r.twins[task.id] = []*worker{task.on, helper}
 			m.deliver(r, helper, task.id)
@@ -58,6 +58,17 @@ func (m *machine) backUp() {
 			}
 		}
 	}
+}
+
+// helperFor returns which of some workers should also run a task, or -1. The one that has its input comes first, as the
+// task may be late only because that is slow to fetch.
+func (r *run) helperFor(id wire.TaskID, idle []*worker) int {
+	first := slices.IndexFunc(idle, r.admits)
+	if first < 0 {
+		return -1
+	}
+	home := r.home(id.Stage, id.Number)
+	return max(first, slices.IndexFunc(idle, func(w *worker) bool { return w.ID == home && r.admits(w) }))
 }
 
 // beatTwins stops waiting for the workers that still run a task that is finished.

@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -40,6 +41,17 @@ func TestASlowWorkersTasksAlsoRunElsewhereAndTheFirstResultCounts(t *testing.T) 
 		require.Zero(t, r.running)
 		require.Empty(t, r.twins)
 	}
+}
+
+func TestATaskThatIsLateAwayFromItsInputAlsoRunsBesideIt(t *testing.T) {
+	s := simulate(6, 1)
+	home := func(_ int, task int64) string { return fmt.Sprint("w", task) }
+	r := s.startPlan("a", home, 0, []*stage{{tasks: 6, racing: true}})
+	s.answerAll("w0")
+	r.home = func(int, int64) string { return "w4" }
+	s.pass(time.Second)
+	require.Len(t, s.outbox, 2)
+	require.Equal(t, "w4", s.outbox[1].to.ID)
 }
 
 func TestATaskThatRunsTwiceOutlivesEitherWorker(t *testing.T) {
