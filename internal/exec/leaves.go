@@ -76,7 +76,8 @@ type input struct {
 	name string
 	cell chunk.Shape
 	// plain says that it is one array in a local file.
-	plain bool
+	plain  bool
+	packed bool
 }
 
 func (i *input) Read(t *Task, _ *Node, r chunk.Region, dst strided.Array) error {
@@ -98,7 +99,7 @@ func (b *Builder) Input(name string, l Layout) *Node {
 		if l.Packed && l.Cell.Size()*l.DType.Size() <= b.Light()/4 {
 			grain = l.Cell
 		}
-		x := b.Add(Node{Name: name, DType: l.DType, Shape: l.Shape, Grain: grain, Op: &input{name: name, cell: l.Cell, plain: plain}})
+		x := b.Add(Node{Name: name, DType: l.DType, Shape: l.Shape, Grain: grain, Op: &input{name: name, cell: l.Cell, plain: plain, packed: l.Packed}})
 		if l.Packed {
 			b.inputs[name] = &packedInput{node: x, layout: l}
 		}

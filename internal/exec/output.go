@@ -64,8 +64,11 @@ func (b *Builder) Output(t Target) (*Stage, error) {
 	if x.Heavy && b.isMuchWork(x, want) {
 		x = b.Spill(x)
 	}
-	x = b.Align(x, want, limit)
-	tile := b.tile(x, strided.Cover(x.Grain, want), nil, max(tileBytes, t.ChunkBytes))
+	tile, unshuffled := b.InShortReads(x, want, limit)
+	if !unshuffled {
+		x = b.Align(x, want, limit)
+		tile = b.tile(x, strided.Cover(x.Grain, want), nil, max(tileBytes, t.ChunkBytes))
+	}
 	if t.Blocks {
 		if t.ChunkBytes == 0 {
 			t.ChunkBytes = b.Block()
@@ -102,18 +105,7 @@ func suitsBand(x *Node, tile, band chunk.Shape) bool {
 	if x.Heavy || slices.Equal(strided.Run(x.Shape, nil, tile.Size()), tile) {
 		return false
 	}
-	onlyFiles := true // other leaves are read by whole pages or chunks
-	x.Visit(func(n *Node) {
-		if _, kept := n.keptIn(); kept {
-			op, isInput := n.Op.(*input)
-			onlyFiles = onlyFiles && isInput && op.plain
-		}
-	})
-	var inBand int64 = 1
-	for axis, n := range x.Grain {
-		inBand *= min(n, band[axis])
-	}
-	return onlyFiles && inBand*x.Size() >= shortReadBytes && inBand*runBytes >= x.Grain.Size()*shortReadBytes
+	return x.readsOnly(func(in *input) bool { return in.plain }) && x.hasShortReads(band) // other leaves are read by whole pages or chunks
 }
 
 // wholeCells returns a box of whole cells that is near tile and has at most limit elements.

@@ -195,6 +195,14 @@ func (t *Task) Preload(s Sharing, n *Node, r chunk.Region) (forget func(), err e
 	return func() { t.windows = t.windows[:before] }, t.preload(s, n, r, &t.Light, s.Bytes*r.Shape().Size())
 }
 
+// Hold reads a region of a node into buf, where it is for Read and View until forget is called.
+func (t *Task) Hold(n *Node, r chunk.Region, buf []byte) (forget func(), err error) {
+	before := len(t.windows)
+	elements, err := t.ReadDense(n, r, buf)
+	t.windows = append(t.windows, window{n, r, elements})
+	return func() { t.windows = t.windows[:before] }, err
+}
+
 // preload takes up to room bytes of an arena.
 func (t *Task) preload(s Sharing, n *Node, r chunk.Region, arena *Arena, room int64) error {
 	if s.shared == nil {

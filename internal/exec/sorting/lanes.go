@@ -44,31 +44,62 @@ func (l lanes) limit(b *exec.Builder) int64 {
 
 func (l lanes) node(b *exec.Builder, x *exec.Node) *exec.Node {
 	length, limit := max(laneLength(x), 1), l.limit(b)
-	x = alongLanes(b, x, length, limit)
-	lead := leading(x.Grain)
-	return b.Add(exec.Node{
-		Name: l.name, DType: l.result(), Shape: x.Shape, Grain: extend(strided.Fit(lead, lead, limit/length), length),
-		Inputs: []*exec.Node{x}, Heavy: true, Op: l,
-	})
+	grain, unshuffled := b.InShortReads(x, extend(strided.Ones(x.Rank()-1), length), min(l.held(b.Work(), x), b.Tile()/l.result().Size()))
+	if !unshuffled {
+		x = alongLanes(b, x, length, limit)
+		lead := leading(x.Grain)
+		grain = extend(strided.Fit(lead, lead, limit/length), length)
+	}
+	return b.Add(exec.Node{Name: l.name, DType: l.result(), Shape: x.Shape, Grain: grain, Inputs: []*exec.Node{x}, Heavy: true, Op: l})
+}
+
+// held returns how many elements of x a workspace holds while a few of their lanes at a time are sorted in the rest of it.
+func (l lanes) held(work int64, x *exec.Node) int64 {
+	if l.most(work/5-exec.Align) < laneLength(x) {
+		return 0
+	}
+	return work / 5 * 4 / x.Size()
 }
 
 func (l lanes) Needs(n *exec.Node, r chunk.Region, need exec.Need) {
 	need(n.Inputs[0], extend(leading(r), chunk.Range(0, laneLength(n))))
 }
 
+// Read first reads whole the grains that are too large for the cache, and then sorts a few of their lanes at a time.
 func (l lanes) Read(t *exec.Task, n *exec.Node, r chunk.Region, dst strided.Array) error {
+	x, lead, length := n.Inputs[0], leading(r), laneLength(n)
+	held := min(l.held(t.Work.Free(), x), n.Grain.Size()) / length
+	if held < 2 || n.Grain.Size() <= l.most(batchBytes) || t.Offload.Device != nil {
+		return l.readLanes(t, n, n.Grain, r, dst)
+	}
+	defer t.Work.Release(t.Work.Mark())
+	buf := t.Work.Take(held * length * x.Size())
+	for group := range strided.Cells(lead.Shape(), strided.Fit(lead.Shape(), leading(n.Grain), held)) {
+		forget, err := t.Hold(x, extend(lead.Sub(group), chunk.Range(0, length)), buf)
+		if err == nil {
+			err = l.readLanes(t, n, extend(strided.Ones(len(lead)), length), extend(lead.Sub(group), r[len(lead)]), dst.Box(group))
+		}
+		if forget(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// readLanes is Read for an input that is efficient to read in a grain.
+func (l lanes) readLanes(t *exec.Task, n *exec.Node, grain chunk.Shape, r chunk.Region, dst strided.Array) error {
 	lead, lane := leading(r), dst.Axes[len(r)-1]
 	// Where a lane's results lie far apart, those of several are gathered first, so as to write whole cache lines.
 	together := lineBytes / dst.Size
 	bytes := together * lane.Len * dst.Size
-	if max(lane.Stride, -lane.Stride) < lineBytes || together*laneLength(n) <= max(l.most(batchBytes), n.Grain.Size()) ||
-		l.most(t.Work.Free()-bytes-exec.Align) < n.Grain.Size() || t.Offload.Device != nil {
-		return l.readBatches(t, n, lead, r[len(lead)], dst)
+	if max(lane.Stride, -lane.Stride) < lineBytes || together*laneLength(n) <= max(l.most(batchBytes), grain.Size()) ||
+		l.most(t.Work.Free()-bytes-exec.Align) < grain.Size() || t.Offload.Device != nil {
+		return l.readBatches(t, n, grain, lead, r[len(lead)], dst)
 	}
-	for group := range strided.Cells(lead.Shape(), strided.Fit(lead.Shape(), leading(n.Grain), together)) {
+	for group := range strided.Cells(lead.Shape(), strided.Fit(lead.Shape(), leading(grain), together)) {
 		places := dst.Box(group)
 		if err := exec.Produce(&t.Work, places, func(results []byte) error {
-			return l.readBatches(t, n, lead.Sub(group), r[len(lead)], strided.Dense(results, dst.Size, places.Shape()))
+			return l.readBatches(t, n, grain, lead.Sub(group), r[len(lead)], strided.Dense(results, dst.Size, places.Shape()))
 		}); err != nil {
 			return err
 		}
@@ -76,12 +107,12 @@ func (l lanes) Read(t *exec.Task, n *exec.Node, r chunk.Region, dst strided.Arra
 	return nil
 }
 
-func (l lanes) readBatches(t *exec.Task, n *exec.Node, lead chunk.Region, ranks chunk.Span, dst strided.Array) error {
-	grain, limit := leading(n.Grain), l.most(t.Work.Free())/laneLength(n)
+func (l lanes) readBatches(t *exec.Task, n *exec.Node, grain chunk.Shape, lead chunk.Region, ranks chunk.Span, dst strided.Array) error {
+	limit := l.most(t.Work.Free()) / laneLength(n)
 	if t.Offload.Device == nil { // a device wants as much as possible in one launch
-		limit = min(limit, max(l.most(batchBytes), n.Grain.Size())/laneLength(n))
+		limit = min(limit, max(l.most(batchBytes), grain.Size())/laneLength(n))
 	}
-	for batch := range strided.Cells(lead.Shape(), strided.Fit(lead.Shape(), grain, limit)) {
+	for batch := range strided.Cells(lead.Shape(), strided.Fit(lead.Shape(), leading(grain), limit)) {
 		if err := l.readBatch(t, n, lead.Sub(batch), ranks, dst.Box(batch)); err != nil {
 			return err
 		}
