@@ -167,3 +167,9 @@ def test_what_xarray_has_opened(memory: xr.Dataset, tmp_path: Path) -> None:
         opened = xr.open_zarr(tmp_path / "x.zarr", chunks={}, chunked_array_type="outcore")
     assert isinstance(opened.t.data, oc.Array)
     xr.testing.assert_allclose(opened.t.mean("time").compute(), memory.t.mean("time"), atol=0.006)
+
+
+def test_a_package_that_is_not_installed_says_so(monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setattr("outcore._xarray.dataset.list_chunkmanagers", dict)
+    with pytest.raises(ImportError, match="install outcore with pip"):
+        oc.open_dataset("any.zarr")

@@ -3,6 +3,7 @@
 import json
 import os
 import select
+import socket
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from http.client import HTTPConnection, HTTPException, HTTPResponse, HTTPSConnection
@@ -52,7 +53,8 @@ class Client:
         try:
             connection = self._connection()
             try:
-                connection.request(method, self._root + path, body, {**self._headers, **headers})
+                with _in_one_packet(connection.sock):
+                    connection.request(method, self._root + path, body, {**self._headers, **headers})
             except (BrokenPipeError, ConnectionResetError):
                 pass  # a server that refuses a body does not read it, and its answer says why
             response = connection.getresponse()
@@ -87,6 +89,14 @@ class Client:
     def close(self) -> None:
         while self._idle:
             self._idle.pop().close()
+
+
+@contextmanager
+def _in_one_packet(connection: socket.socket) -> Iterator[None]:
+    """Holds back short writes. http.client sends a request's headers and body apart, which would wake the service twice."""
+    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_CORK, True)
+    yield
+    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_CORK, False)
 
 
 def encoded(document: Any) -> bytes:

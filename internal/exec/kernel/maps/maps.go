@@ -3,7 +3,6 @@
 package maps
 
 import (
-	"slices"
 	"sync"
 	"unsafe"
 
@@ -55,10 +54,24 @@ type kernel struct {
 	twin Func
 }
 
+type signature struct {
+	name string
+	of   chunk.DType
+}
+
+// places returns where each kernel is in vectors.
+var places = sync.OnceValue(func() map[signature]int {
+	all := make(map[signature]int, len(vectors))
+	for i, v := range vectors {
+		all[signature{v.name, v.of}] = i
+	}
+	return all
+})
+
 func find(level cpu.Level, name string, of chunk.DType, twin Func) *kernel {
-	i := slices.IndexFunc(vectors, func(v vector) bool { return v.of == of && v.name == name })
+	i, found := places()[signature{name, of}]
 	switch {
-	case i < 0 || level == cpu.Go:
+	case !found || level == cpu.Go:
 		return nil
 	case level == cpu.AVX2:
 		return &kernel{vectors[i].layout, vectors[i].avx2, twin}

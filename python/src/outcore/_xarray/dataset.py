@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
+from xarray.namedarray.parallelcompat import list_chunkmanagers
 
 from outcore import _array, _settings
 from outcore._array import Array, call
@@ -18,6 +19,8 @@ _NOT_FINITE = {"NaN": np.nan, "Infinity": np.inf, "-Infinity": -np.inf}
 
 
 def read(source: _settings.Path, mask_and_scale: bool, dropped: set[str], decoding: dict[str, Any]) -> xr.Dataset:
+    if "outcore" not in list_chunkmanagers():  # xarray would hand the arrays to Dask, which computes each block as a job of its own
+        raise ImportError("xarray does not find outcore's chunk manager; install outcore with pip, as being on the path is not enough")
     session, place = current(), place_of(source)
     described = session.ask("/dataset", {"source": place})
     keys = [key for key in described["keys"] if "/" not in key["key"] and key["key"] not in dropped]
