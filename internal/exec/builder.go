@@ -185,6 +185,12 @@ func (b *Builder) Align(x *Node, want chunk.Shape, limit int64) *Node {
 		order string
 	}
 	return b.Once(shuffle{x, fmt.Sprint(order)}, func() *Node {
+		if parts := b.wholeParts(x); parts != nil { // such tiles spare the stage that would unpack an input first
+			tile := b.tile(x, parts, order, 2*tileBytes)
+			if strided.Cover(b.Run(tile, order, x.DType), want).Size() <= limit {
+				return b.spill(x, tile, order)
+			}
+		}
 		return b.spill(x, b.tile(x, x.Grain, order, 2*tileBytes), order)
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sort"
 
 	"github.com/dustin/go-humanize"
 
@@ -57,6 +58,31 @@ func (b *Builder) LargestPart(x *Node) (bytes int64) {
 		}
 	})
 	return bytes
+}
+
+// wholeParts returns the largest box at the start of a node that reads no more parts of packed inputs than its first element
+// does. It returns nil unless that box holds the node's grain, is larger, and fits a tile.
+func (b *Builder) wholeParts(x *Node) chunk.Shape {
+	if x.Heavy || b.LargestPart(x) == 0 {
+		return nil
+	}
+	partsIn := func(box chunk.Shape) (parts float64) {
+		x.walk(chunk.Whole(box), true, func(leaf *Node, r chunk.Region) {
+			if op, ok := leaf.Op.(*input); ok && op.packed {
+				parts += countParts([]chunk.Region{r}, op.cell)
+			}
+		})
+		return parts
+	}
+	box := strided.Ones(x.Rank())
+	least := partsIn(box)
+	for axis := x.Rank() - 1; axis >= 0; axis-- {
+		box[axis] = int64(sort.Search(int(x.Shape[axis]), func(n int) bool { return partsIn(box.With(axis, int64(n+1))) > least }))
+	}
+	if box.Size() <= x.Grain.Size() || box.Size()*x.Size() > b.Tile() || !slices.Equal(strided.Cover(box, x.Grain), box) {
+		return nil
+	}
+	return box
 }
 
 // UnpackOnce has some stages, which are not in the plan yet, read a spill in the place of each packed input that they
