@@ -64,7 +64,7 @@ func main() {
 		suite("cluster", "Measure three workers' memory, speed-up and traffic (1e9, 256MiB)", 1e9, "256MiB", cluster),
 		suite("service", "Measure the HTTP API: transfer, tiny, clients and dashboard (1e9, 256MiB)", 1e9, "256MiB", service),
 		suite("faults", "Check jobs on four hosts under partitions, loss and a retirement (5e7, 256MiB)", 5e7, "256MiB", faults),
-		suite("network", "Measure four hosts on slow links, with delay, and with a slow worker (1e8, 256MiB)", 1e8, "256MiB", slowHosts),
+		suite("network", "Measure four hosts on slow links, with delay, and with a slow worker (4e8, 256MiB)", 4e8, "256MiB", slowHosts),
 		suite("soak", "Kill, cut off and retire workers at random under several streams of jobs (2e7, 128MiB)", 2e7, "128MiB", soak),
 		&cobra.Command{Use: "nats ARGUMENT...", Hidden: true, DisableFlagParsing: true, RunE: func(_ *cobra.Command, args []string) error {
 			return serveNATS(args)
