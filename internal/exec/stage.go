@@ -53,6 +53,15 @@ func (s *Stage) Tasks() int64 {
 // Box returns the region that a task computes.
 func (s *Stage) Box(task int64) chunk.Region { return s.Grid.Box(s.tile(task)) }
 
+// MaxTableBytes is the size of the largest spill that counts as a table.
+const MaxTableBytes = 1 << 20
+
+// IsTable reports whether the stage is a spill of a few pieces, so small that they are worth fetching whole and keeping.
+func (s *Stage) IsTable() bool {
+	_, shortened := s.Node.Op.(Shortener)
+	return s.Role == Spills && !shortened && s.Tasks() <= 2 && s.Node.Bytes() <= MaxTableBytes
+}
+
 // tile returns the number in the grid of the tile that a task computes.
 func (s *Stage) tile(task int64) int64 {
 	if s.only != nil {

@@ -101,6 +101,10 @@ func (j *openJob) readSpill(ctx context.Context, stage int, parts []exec.Part, b
 		holder, err := j.holder(ctx, leader, part.Piece)
 		if err == nil && holder == j.w.Tensors.Self {
 			err = j.readPiece(ctx, stage, part, bounce)
+		} else if err == nil && j.plan.Load().Stages[stage].IsTable() {
+			var fetched int64
+			fetched, err = j.readTable(ctx, holder, stage, part, bounce)
+			moved += fetched
 		} else if err == nil {
 			remote[holder], moved = append(remote[holder], part), moved+part.To.Len()*part.To.Size
 		}
@@ -110,6 +114,22 @@ func (j *openJob) readSpill(ctx context.Context, stage int, parts []exec.Part, b
 	}
 	err = peer.FromEach(remote, bounce, func(holder string, parts []exec.Part, bounce []byte) error {
 		return j.w.Tensors.Peers.Read(ctx, holder, peer.Set{Job: j.id, Stage: stage}, parts, bounce)
+	})
+	if err != nil {
+		err = fmt.Errorf("reading a spill: %w", err)
+	}
+	return moved, err
+}
+
+// readTable reads part of a table that another worker has.
+func (j *openJob) readTable(ctx context.Context, holder string, stage int, part exec.Part, bounce []byte) (moved int64, err error) {
+	plan := j.plan.Load()
+	j.mu.Lock()
+	key := tableKey{j.id, plan.fingerprint, j.moves, stage, part.Piece}
+	j.mu.Unlock()
+	s := plan.Stages[stage]
+	moved, err = j.w.tables.read(key, s.Box(part.Piece).Shape().Size()*s.Node.Size(), part, func(whole exec.Part) error {
+		return j.w.Tensors.Peers.Read(ctx, holder, peer.Set{Job: j.id, Stage: stage}, []exec.Part{whole}, bounce)
 	})
 	if err != nil {
 		err = fmt.Errorf("reading a spill: %w", err)

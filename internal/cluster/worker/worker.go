@@ -49,6 +49,7 @@ type Worker struct {
 
 	instance   string
 	slots      execute.Slots
+	tables     tables
 	ctx        context.Context
 	stop       func()
 	draining   atomic.Bool

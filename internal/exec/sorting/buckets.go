@@ -31,7 +31,8 @@ func (s buckets) Read(t *exec.Task, n *exec.Node, r chunk.Region, dst strided.Ar
 	defer t.Work.Release(t.Work.Mark())
 	width := n.Inputs[0].Size()
 	room := bucketRoom(t.Work.Free(), width)
-	b := bucket{buckets: s, t: t, n: n, wanted: r[len(r)-1], words: t.Work.Words(room, width), scratch: t.Work.Words(room, width)}
+	all := t.Work.Words(2*room, width)
+	b := bucket{buckets: s, t: t, n: n, wanted: r[len(r)-1], all: all, words: all.Slice(0, room), scratch: all.Slice(room, 2*room)}
 	return eachLane(r, 1, dst, func(lane chunk.Region, dst strided.Array) error {
 		b.lane, b.dst = lane, dst
 		return b.readLane()
@@ -47,7 +48,8 @@ type bucket struct {
 	number         int64
 	wanted         chunk.Span
 	dst            strided.Array
-	words, scratch kernel.Words
+	// words and scratch are the halves of all.
+	all, words, scratch kernel.Words
 }
 
 func (b *bucket) readLane() error {
@@ -84,12 +86,16 @@ func onlyWord(splitters kernel.Words, number int64) (kernel.Pair, bool) {
 }
 
 // Small buckets are fetched together, up to these limits, so that a task waits for the network less often.
-const togetherBytes, togetherBuckets = 8 << 20, 16
+const togetherBytes, togetherBuckets = 32 << 20, 32
 
-// together returns how many buckets from this one on are wanted, need sorting, and fit the workspace at once.
+// together returns how many buckets from this one on are wanted, need sorting, and fit the workspace at once with room
+// to sort the largest.
 func (b *bucket) together(ranks []int64, splitters kernel.Words) (count int64) {
-	room := min(b.words.Len(), togetherBytes/b.words.Width)
-	for number := b.number; count < togetherBuckets && number < b.Buckets && ranks[number+1]-ranks[b.number] <= room; number++ {
+	room, largest := min(b.all.Len(), togetherBytes/b.all.Width), int64(0)
+	for number := b.number; count < togetherBuckets && number < b.Buckets; number++ {
+		if largest = max(largest, ranks[number+1]-ranks[number]); ranks[number+1]-ranks[b.number]+largest > room {
+			break
+		}
 		if _, alone := onlyWord(splitters, number); alone || b.wanted.Below(ranks[number]) == b.wanted.Below(ranks[number+1]) {
 			break
 		}
@@ -100,9 +106,10 @@ func (b *bucket) together(ranks []int64, splitters kernel.Words) (count int64) {
 
 // emitTogether writes the results of the buckets from this one on that start and end at some ranks, and goes to the last.
 func (b *bucket) emitTogether(ranks []int64) error {
-	err := b.Of(b.n.Inputs).ReadBuckets(b.t, b.lane, b.number, ranks, b.words)
+	err := b.Of(b.n.Inputs).ReadBuckets(b.t, b.lane, b.number, ranks, b.all)
+	scratch := b.all.Slice(ranks[len(ranks)-1]-ranks[0], b.all.Len())
 	for i := 1; i < len(ranks) && err == nil; i++ {
-		err = b.emit(b.words.Slice(ranks[i-1]-ranks[0], ranks[i]-ranks[0]), ranks[i-1])
+		err = b.emit(b.all.Slice(ranks[i-1]-ranks[0], ranks[i]-ranks[0]), scratch, ranks[i-1])
 	}
 	b.number += int64(len(ranks)) - 2
 	return err
@@ -125,12 +132,12 @@ func (b *bucket) fill(word kernel.Pair, rank, count int64) {
 }
 
 // emit sorts words, whose ranks start at rank, and writes the results that are wanted.
-func (b *bucket) emit(words kernel.Words, rank int64) error {
+func (b *bucket) emit(words, scratch kernel.Words, rank int64) error {
 	span, dst := b.among(rank, words.Len())
-	if err := sortWords(b.t, b, words, b.scratch, words.Len(), span.Start, span.Last()+1); err != nil {
+	if err := sortWords(b.t, b, words, scratch, words.Len(), span.Start, span.Last()+1); err != nil {
 		return err
 	}
-	b.sorting.deliver(dst, words.Slice(span.Start, span.Last()+1), span.Step, b.scratch.Data)
+	b.sorting.deliver(dst, words.Slice(span.Start, span.Last()+1), span.Step, scratch.Data)
 	return nil
 }
 
@@ -162,7 +169,7 @@ func (b *bucket) narrow(in interval, rank, count, total int64) error {
 	}
 	step, seen := strided.CeilDiv(count, b.words.Len()), int64(0)
 	if count == total && step == 1 {
-		return b.stream(b.words, func(words kernel.Words) error { return b.emit(words, rank) })
+		return b.stream(b.words, func(words kernel.Words) error { return b.emit(words, b.scratch, rank) })
 	}
 	err := b.scan(in, func(word kernel.Pair) {
 		if seen%step == 0 {
@@ -175,7 +182,7 @@ func (b *bucket) narrow(in interval, rank, count, total int64) error {
 	}
 	kept := b.words.Slice(0, strided.CeilDiv(count, step))
 	if step == 1 {
-		return b.emit(kept, rank)
+		return b.emit(kept, b.scratch, rank)
 	}
 	middle := kept.Len() / 2
 	kernel.Sort(kept, b.scratch, kept.Len(), middle, middle+1)
