@@ -28,7 +28,7 @@ type Conditions struct {
 const (
 	// mtu is that of jumbo frames, so that the router takes little of the processor.
 	mtu = 9000
-	// queueTime is how long a packet may wait for a link that is busy, before it is dropped.
+	// queueTime is the length of a link's queue. As in a switch, a short packet may fit where a long one is dropped.
 	queueTime = 100 * time.Millisecond
 	// inFlight is more packets than a delayed link holds.
 	inFlight = 4096
@@ -174,11 +174,11 @@ func (n *Network) enqueue(l *link, p packet, delayed bool) {
 	defer n.mu.Unlock()
 	p.due = time.Now()
 	if rate := n.conditions.BytesPerSecond; rate > 0 {
-		wait := max(l.freeAt.Sub(p.due), 0)
-		if wait > queueTime {
+		takes := max(l.freeAt.Sub(p.due), 0) + time.Duration(float64(len(p.data))/rate*float64(time.Second))
+		if takes > queueTime && l.freeAt.After(p.due) {
 			return
 		}
-		p.due = p.due.Add(wait + time.Duration(float64(len(p.data))/rate*float64(time.Second)))
+		p.due = p.due.Add(takes)
 		l.freeAt = p.due
 	}
 	if delayed {
