@@ -114,7 +114,7 @@ func (k *soaking) disturbOnce(rng *rand.Rand) error {
 		return k.retire(i, rng)
 	case dice < 8:
 		k.count("rebalances", 1)
-		return k.rig.Submit("rebalance", "--detach").Err()
+		return k.insist("rebalance", "--detach").Err()
 	default:
 		return k.kill(i, rng)
 	}
@@ -142,7 +142,13 @@ func (k *soaking) kill(i int, rng *rand.Rand) error {
 func (k *soaking) retire(i int, rng *rand.Rand) error {
 	k.count("retirements", 1)
 	id := k.workers[i].ID
-	if err := k.rig.Submit("retire", id, "--detach").Err(); err != nil {
+	asked := k.insist("retire", id, "--detach")
+	// After a partition or a restart of NATS, a worker is not known until it has connected again.
+	for deadline := time.Now().Add(time.Minute); strings.Contains(asked.Stderr, "there is no worker") && time.Now().Before(deadline); {
+		time.Sleep(time.Second)
+		asked = k.insist("retire", id, "--detach")
+	}
+	if err := asked.Err(); err != nil {
 		return err
 	}
 	time.Sleep(time.Duration(rng.Float64() * float64(2*time.Second)))
