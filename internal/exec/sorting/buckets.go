@@ -42,12 +42,12 @@ func (s buckets) Read(t *exec.Task, n *exec.Node, r chunk.Region, dst strided.Ar
 // bucket is the state of a read of some ranks of one lane, at one of its buckets.
 type bucket struct {
 	buckets
-	t              *exec.Task
-	n              *exec.Node
-	lane           chunk.Region
-	number         int64
-	wanted         chunk.Span
-	dst            strided.Array
+	t      *exec.Task
+	n      *exec.Node
+	lane   chunk.Region
+	number int64
+	wanted chunk.Span
+	dst    strided.Array
 	// words and scratch are the halves of all.
 	all, words, scratch kernel.Words
 }
