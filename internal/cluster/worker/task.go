@@ -82,7 +82,8 @@ func (j *openJob) write(t *execute.Task, tile strided.Array) (err error) {
 		m := j.spec.Manifest(t.Stage)
 		m.Durable = output.Tensor != ""
 		err = t.WriteBlocks(&m, tile, func(n int64, block []byte) error { return j.w.Put(j.ctx, &m, n, block) })
-		if t.Await(j.w.Tensors.Local.Pending(&m, t.Number)); err == nil && output.OfKey() && t.Stage.Tasks() == 1 { // thousands could not stay open
+		t.Await(j.w.Tensors.Local.Pending(&m, t.Number))
+		if err == nil && output.OfKey() && t.Stage.Tasks() == 1 { // thousands could not stay open
 			err = j.w.Tensors.Local.Seal(m.Version)
 		}
 	} else {
@@ -112,13 +113,17 @@ func (j *openJob) readSpill(ctx context.Context, stage int, parts []exec.Part, b
 			return moved, err
 		}
 	}
-	err = peer.FromEach(remote, bounce, func(holder string, parts []exec.Part, bounce []byte) error {
-		return j.w.Tensors.Peers.Read(ctx, holder, peer.Set{Job: j.id, Stage: stage}, parts, bounce)
+	return moved, peer.FromEach(remote, bounce, func(holder string, parts []exec.Part, bounce []byte) error {
+		return j.fetch(ctx, holder, stage, parts, bounce)
 	})
-	if err != nil {
-		err = fmt.Errorf("reading a spill: %w", err)
+}
+
+// fetch reads parts of a spill from the worker that has them.
+func (j *openJob) fetch(ctx context.Context, holder string, stage int, parts []exec.Part, bounce []byte) error {
+	if err := j.w.Tensors.Peers.Read(ctx, holder, peer.Set{Job: j.id, Stage: stage}, parts, bounce); err != nil {
+		return fmt.Errorf("reading a spill: %w", err)
 	}
-	return moved, err
+	return nil
 }
 
 // readTable reads part of a table that another worker has.
@@ -128,13 +133,9 @@ func (j *openJob) readTable(ctx context.Context, holder string, stage int, part 
 	key := tableKey{j.id, plan.fingerprint, j.moves, stage, part.Piece}
 	j.mu.Unlock()
 	s := plan.Stages[stage]
-	moved, err = j.w.tables.read(key, s.Box(part.Piece).Shape().Size()*s.Node.Size(), part, func(whole exec.Part) error {
-		return j.w.Tensors.Peers.Read(ctx, holder, peer.Set{Job: j.id, Stage: stage}, []exec.Part{whole}, bounce)
+	return j.w.tables.read(key, s.Box(part.Piece).Shape().Size()*s.Node.Size(), part, func(whole exec.Part) error {
+		return j.fetch(ctx, holder, stage, []exec.Part{whole}, bounce)
 	})
-	if err != nil {
-		err = fmt.Errorf("reading a spill: %w", err)
-	}
-	return moved, err
 }
 
 // holder returns the worker that the scheduler counts as having a piece.
