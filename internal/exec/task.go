@@ -95,14 +95,24 @@ func (p *Plan) RunTogether(ctx context.Context, s *Stage, task int64, memory []b
 // newTask divides a task's memory, and returns the room for its tile.
 func (p *Plan) newTask(ctx context.Context, s *Stage, memory []byte, io IO, offload *Offload) (*Task, []byte) {
 	all := Arena{buf: memory}
-	room := all.Take(p.Budget.Tile())
+	room := all.Take(s.tileRoom())
 	t := &Task{IO: io, Offload: offload, ctx: ctx, stage: s, memo: map[any]any{}}
 	if !slices.ContainsFunc(s.Together(), func(s *Stage) bool { return s.Node.Heavy || s.wholeTiles }) { // nothing in it uses the workspace
 		t.Light.buf = all.Take(p.Budget.Work() + p.Budget.Light())
 		return t, room
 	}
-	t.Work.buf, t.Light.buf = all.Take(p.Budget.Work()), all.Take(p.Budget.Light())
+	spare := p.Budget.Tile() - int64(len(room))
+	t.Work.buf, t.Light.buf = all.Take(p.Budget.Work()), all.Take(p.Budget.Light()+spare)
 	return t, room
+}
+
+// tileRoom returns the bytes that a task sets aside for its tile. Above a Streamer that is no more than the tile takes:
+// the rest goes to the buffers between them, since the smaller those are the more of its halo the Streamer repeats.
+func (s *Stage) tileRoom() int64 {
+	if s.scan != nil || !s.Node.Streams() {
+		return s.budget.Tile()
+	}
+	return min(strided.CeilDiv(s.Grid.Cell.Size()*s.Node.Size(), Align)*Align, s.budget.Tile())
 }
 
 func (t *Task) compute(s *Stage, task int64, room []byte) (strided.Array, error) {
@@ -214,8 +224,8 @@ func (b Budget) Room(n *Node, bytes int64) int64 {
 // dst, and then releases the buffers taken for it.
 func (t *Task) Pieces(n *Node, r chunk.Region, dst strided.Array, bytes int64) iter.Seq2[chunk.Region, strided.Array] {
 	return func(yield func(chunk.Region, strided.Array) bool) {
-		shape, mark := r.Shape(), t.Light.Mark()
-		for piece := range strided.Cells(shape, strided.Fit(shape, n.Grain, t.Room(n, bytes))) {
+		shape, room, mark := r.Shape(), t.Room(n, bytes), t.Light.Mark()
+		for piece := range strided.Cells(shape, strided.Fit(shape, n.grainWithin(shape, room), room)) {
 			more := yield(r.Sub(piece), dst.Box(piece))
 			if t.Light.Release(mark); !more {
 				return

@@ -10,6 +10,8 @@ import (
 	"outcore/chunk"
 	"outcore/internal/exec"
 	"outcore/internal/exec/convert"
+	"outcore/internal/exec/reduce"
+	"outcore/internal/exec/sorting"
 	"outcore/internal/exec/strided"
 	"outcore/internal/exec/view"
 	"outcore/internal/testkit/inmemory"
@@ -88,4 +90,27 @@ func TestAnEmptyMaskSpillsLessThanItsSize(t *testing.T) {
 	mask := randomMask(rng, chunk.Shape{1000, 1000}, 0)
 	require.Equal(t, make([]byte, 8), job.Evaluate(t, label(t, job, mask, randomStructure(rng, 2, 1), chunk.Int32).Count).Data)
 	require.Less(t, job.Spilled, int64(len(mask.Data))/2)
+}
+
+func TestLabelsAreReducedWithoutBeingSpilled(t *testing.T) {
+	rng := rand.New(rand.NewPCG(5, 6))
+	mask, structure := randomMask(rng, chunk.Shape{1000, 1000}, 0.02), randomStructure(rng, 2, 1)
+	var want int64
+	for _, label := range naive.Components(mask, structure) {
+		want += label
+	}
+	job := inmemory.New(4 << 20)
+	labels := label(t, job, mask, structure, chunk.Int64).Labels
+	sum := job.Evaluate(t, reduce.Reduce(job.Builder, reduce.Sum, labels, []int{0, 1}))
+	require.Equal(t, want, strided.As[int64](sum.Data)[0])
+	require.Less(t, job.Spilled, labels.Bytes()/8)
+}
+
+func TestATopKLeavesLabelsTheWholeWorkspace(t *testing.T) {
+	rng := rand.New(rand.NewPCG(7, 8))
+	mask, unconnected := randomMask(rng, chunk.Shape{200_000}, 1), randomStructure(rng, 1, 0)
+	job := inmemory.New(1 << 20)
+	labels := label(t, job, mask, unconnected, chunk.Int64).Labels
+	top := job.Evaluate(t, sorting.TopK(job.Builder, labels, 0, 2, true, false))
+	require.Equal(t, []int64{200_000, 199_999}, strided.As[int64](top.Data))
 }

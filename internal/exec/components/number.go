@@ -150,6 +150,9 @@ type painter struct {
 	labels *answers
 }
 
+// SharesWorkspace implements exec.Streamer.
+func (painter) SharesWorkspace() bool { return false }
+
 func (p painter) Needs(_ *exec.Node, r chunk.Region, need exec.Need) {
 	blocks := p.owners(r)
 	needRows(p.blocks, blocks, need)

@@ -69,8 +69,8 @@ type product struct {
 	symmetric bool
 }
 
-// Streams implements exec.Streamer.
-func (product) Streams() {}
+// SharesWorkspace implements exec.Streamer.
+func (product) SharesWorkspace() bool { return true }
 
 func (p product) segments() int64 { return strided.CeilDiv(p.inner, p.segment) }
 

@@ -162,8 +162,8 @@ func (f filter) node(b *exec.Builder, name string, x *exec.Node, d chunk.DType) 
 	return b.Add(n)
 }
 
-// Streams implements exec.Streamer.
-func (filter) Streams() {}
+// SharesWorkspace implements exec.Streamer.
+func (filter) SharesWorkspace() bool { return true }
 
 func (f filter) Needs(n *exec.Node, r chunk.Region, need exec.Need) {
 	need(n.Inputs[0], f.withHalo(r))

@@ -11,6 +11,7 @@ import (
 
 	"outcore/chunk"
 	"outcore/internal/exec"
+	"outcore/internal/exec/elementwise"
 	"outcore/internal/exec/reduce"
 	"outcore/internal/exec/strided"
 	"outcore/internal/exec/view"
@@ -140,6 +141,15 @@ func TestASeparableFilterReadsItsInputOnce(t *testing.T) {
 	job.Evaluate(t, boxSums(t, job, x, 9))
 	require.Zero(t, job.Spilled)
 	require.Less(t, float64(job.Read), 1.4*float64(len(x.Data)))
+}
+
+func TestAReductionReadsAFilterInLargePieces(t *testing.T) {
+	shape, job := chunk.Shape{150, 150, 150}, inmemory.New(4<<20)
+	x := tensor(chunk.Float32, shape, make([]float64, shape.Size()))
+	wide := elementwise.Cast(job.Builder, boxSums(t, job, x, 9), chunk.Float64)
+	job.Evaluate(t, reduce.Reduce(job.Builder, reduce.Max, wide, []int{0, 1, 2}))
+	require.Less(t, job.Spilled, int64(len(x.Data))/100)
+	require.Less(t, float64(job.Read), 1.85*float64(len(x.Data)))
 }
 
 func BenchmarkSeparableFilter(b *testing.B) {

@@ -32,8 +32,8 @@ func Zoom(b *exec.Builder, padded *exec.Node, z Zooming) *exec.Node {
 	return b.Add(exec.Node{Name: "zoom", DType: chunk.Float64, Shape: z.Shape, Grain: grain, Inputs: []*exec.Node{x}, Heavy: true, Op: op})
 }
 
-// Streams implements exec.Streamer.
-func (zoom) Streams() {}
+// SharesWorkspace implements exec.Streamer.
+func (zoom) SharesWorkspace() bool { return true }
 
 // scale returns how far apart, in the image, neighbouring results lie along an axis.
 func (z zoom) scale(axis int) float64 {

@@ -137,7 +137,7 @@ func TopK(b *exec.Builder, x *exec.Node, axis int, k int64, descending, position
 	return alongLast(b, x, axis, func(x *exec.Node) *exec.Node {
 		exact := newSorting("topk", x.DType, descending, kernel.Pairs, positions)
 		inMemory := lanes{newSorting("topk", x.DType, descending, rankedForm(x), positions), !positions}
-		if !x.Streams() || !selectable(b, x, k) {
+		if !x.StreamsInPartOfWorkspace() || !selectable(b, x, k) {
 			x = b.SpillIfHeavy(x)
 		}
 		var all *exec.Node
